@@ -1,0 +1,17 @@
+"""The process entry point."""
+
+import gc
+import os
+
+
+def main() -> None:
+    # A lookup is so short that collecting garbage and tearing down the interpreter would be a
+    # sixth of it. Commands that run for long switch the collector back on.
+    gc.disable()
+    from skilldb.cli.main import run
+
+    os._exit(run())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Why a skill wins, where it came from, what changed and what is wrong."""

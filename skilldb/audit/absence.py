@@ -1,0 +1,137 @@
+"""Skill files that no source leads to from here: finding them, and saying why."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilldb import limits
+from skilldb.discovery import agents
+from skilldb.discovery.context import upward, within
+from skilldb.discovery.disk import Disk
+from skilldb.discovery.plan import Agent, Place
+from skilldb.discovery.reading import read_bytes
+from skilldb.discovery.walk import SKILL_FILE
+from skilldb.errors import ConfigError
+from skilldb.lookup.view import View
+
+_LIKE_SKILL_FILE = re.compile(r"(?i)\s*skills?\s*\.(md|markdown)(\.md|\.txt)?\s*")
+_DEPTH_OUTSIDE_GIT = 4
+
+
+class Absence(NamedTuple):
+    location: str
+    cause: str
+    fix: str
+    applies_in: str | None = None
+
+
+def skill_files(root: str, depth: int = limits.SOURCE_DEPTH) -> Iterator[str]:
+    """Each file below `root` that is called SKILL.md or nearly so, hidden or not."""
+    waiting = [(root, depth)]
+    while waiting:
+        folder, left = waiting.pop()
+        with suppress(OSError), os.scandir(folder) as scan:
+            for item in scan:
+                if item.is_dir(follow_symlinks=False):
+                    if left and item.name != ".git":
+                        waiting.append((item.path, left - 1))
+                elif item.name[0] in "sS " and _LIKE_SKILL_FILE.fullmatch(item.name):
+                    yield item.path
+
+
+def skill_file_at(path: str) -> str | None:
+    """The skill file that a path, to it or to its folder, means."""
+    if os.path.isdir(path):
+        return min(skill_files(path, 0), key=lambda f: not f.endswith(SKILL_FILE), default=None)
+    return path if os.path.lexists(path) else None
+
+
+def name_in(file: str, wanted: str = "") -> str:
+    """The file's name as a skill. With `wanted`, files that cannot have it are not parsed."""
+    from skilldb.discovery.header import parse
+
+    name = None
+    with suppress(OSError):
+        data = read_bytes(file, limits.SKILL_BYTES)
+        if os.fsencode(wanted) in data or b"\0" in data[:4]:
+            name = parse(data).name
+    return name or os.path.basename(os.path.dirname(file))
+
+
+def search(view: View, name: str) -> list[Absence]:
+    """The files of this name that lie near here, and are not candidates."""
+    context, root = view.context, view.repository
+    nearby = [place.path for place in (*view.plan.places, *(p for p, _ in view.plan.ignored))]
+    above = upward(root or context.cwd)[1:] + ([] if context.no_home else [context.home])
+    markers = {marker for agent in agents.every() for marker in agent.markers}
+    nearby += [
+        f"{folder}/{m}/{s}" for folder in above for m in markers for s in ("skill", "skills")
+    ]
+    files = set(skill_files(root) if root else skill_files(context.cwd, _DEPTH_OUTSIDE_GIT))
+    for folder in nearby:
+        if not (root and within(view.disk.real(folder), root)):
+            files.update(skill_files(folder))
+    files -= {skill.location for skill in view.candidates}
+    return [
+        explain(view, file)
+        for file in sorted(files)
+        if name in (os.path.basename(os.path.dirname(file)), name_in(file, name))
+    ]
+
+
+def explain(view: View, file: str) -> Absence:
+    if os.path.basename(file) != SKILL_FILE:
+        return Absence(
+            file, f"only the exact name {SKILL_FILE} loads", f"rename it to {SKILL_FILE}"
+        )
+    if place := _holder(view.plan.places, file):
+        parts = os.path.relpath(file, place.path).split(os.sep)
+        if hidden := next((part for part in parts if part.startswith(".")), None):
+            return Absence(file, f"it is in a hidden folder, {hidden}", "drop the folder's dot")
+        return Absence(file, "the walk passed over it", "`skilldb doctor` names the cause")
+    for place, cause in view.plan.ignored:
+        if within(file, place.path):
+            if entry := place.entry:
+                cause = (
+                    f"'{entry.text}' is in skills.paths at {entry.file}:{entry.line}, but {cause}"
+                )
+                return Absence(file, cause, f"add the entry to {entry.displaced_by}")
+            return Absence(
+                file, f"{view.agent.name} ignores {place.source}: {cause}", "change that"
+            )
+    if package := _package_of(view, view.agent, file):
+        cause = _relation(view, package)
+        return Absence(file, cause, f"work in {package}, or move it to a source here", package)
+    if others := [agent.name for agent in agents.every() if _package_of(view, agent, file)]:
+        cause = f"{view.agent.name} does not read this folder; {' and '.join(others)} would"
+        return Absence(file, cause, f"ask with --agent {others[0]}")
+    fix = f"move its folder into {view.agent.markers[0]}/skills"
+    return Absence(file, "it is in none of the sources", fix)
+
+
+def _holder(places: list[Place], file: str) -> Place | None:
+    return next((place for place in reversed(places) if within(file, place.path)), None)
+
+
+def _package_of(view: View, agent: Agent, file: str) -> str | None:
+    """The outermost folder above the file from which the agent finds it."""
+    context = view.context._replace(no_home=True, home=os.devnull)
+    disk = Disk(context, lambda path: None)
+    for folder in reversed(upward(os.path.dirname(file))):
+        with suppress(ConfigError):
+            if _holder(agent.plan(disk, context._replace(cwd=folder)).places, file):
+                return folder
+    return None
+
+
+def _relation(view: View, package: str) -> str:
+    cwd, root = view.context.cwd, view.repository
+    if within(package, cwd):
+        return f"it lies below the working directory, and applies in {package}"
+    if not within(cwd, package):
+        return f"it lies beside the working directory, and applies in {package}"
+    if root and not within(package, root):
+        return f"it lies above the worktree root, {root}, where the search ends"
+    return f"it applies in {package} itself, and not in the folders below"

@@ -1,0 +1,169 @@
+"""Administering the database and the cache."""
+
+import os
+import shutil
+import time
+from typing import NamedTuple
+
+from skilldb.discovery.disk import Remembered
+from skilldb.discovery.plan import Place
+from skilldb.errors import DamagedDatabaseError
+from skilldb.lookup.freshness import read_fresh
+from skilldb.lookup.session import Session
+from skilldb.lookup.view import Asker, look, new_disk
+from skilldb.remote.cache import STAGING
+from skilldb.store import admin, query, reads
+from skilldb.store.database import REVISION, Database
+
+_ABANDONED_AFTER = 3600
+
+
+class Status(NamedTuple):
+    path: str
+    size: int
+    revision: str | None  # None if there is no database yet.
+    latest_revision: str
+    counts: dict[str, int]
+
+
+class Collected(NamedTuple):
+    sources: list[str]
+    cache_folders: list[str]
+    events: int
+    texts: int
+
+
+def status(session: Session) -> Status:
+    path = session.path or ""
+    if not os.path.exists(path):
+        return Status(path, 0, None, REVISION, {})
+
+    def work(database: Database) -> Status:
+        revision = database.revision()
+        counts = admin.counts(database) if revision == REVISION else {}
+        return Status(path, os.path.getsize(path), revision, REVISION, counts)
+
+    return session.inspect(work)
+
+
+def upgrade(session: Session) -> Status:
+    session.audit(lambda database: None)
+    return status(session)
+
+
+def check(session: Session) -> list[str]:
+    try:
+        revision = status(session).revision
+        if revision not in (None, REVISION):
+            return [f"the revision is {revision}, and this skilldb uses {REVISION}"]
+        return session.inspect(admin.check) if revision else []
+    except DamagedDatabaseError as error:
+        return [str(error)]
+
+
+def backup(session: Session, target: str) -> None:
+    """As it is, so that it can be taken before an upgrade."""
+    run = session.inspect if status(session).revision else session.audit
+    run(lambda database: admin.backup(database, target))
+
+
+def sql(asker: Asker, text: str) -> query.Table:
+    def work(database: Database) -> query.Table:
+        view = look(database, asker)
+        asker.warn(problem for problem in view.problems if problem.unseen)
+        return query.run(database.path or "", text, (skill.to_json() for skill in view.candidates))
+
+    return asker.session.audit(work)
+
+
+def _pass_over(database: Database, asker: Asker, keys: list[tuple[str, bool]]) -> None:
+    """Record how these local sources stand, wherever they are."""
+    for path, hidden in keys:
+        context = asker.context._replace(cwd=path)
+        place = Place("project", path, path, hidden=hidden)
+        read_fresh(database, new_disk(database, context), context, [place], lambda checked: None)
+
+
+def _is_cache(path: str, identities: dict[str, str]) -> bool:
+    return os.path.basename(path).removeprefix("skilldb-") in identities
+
+
+def rebuild(asker: Asker) -> Status:
+    def work(database: Database) -> None:
+        admin.distrust(database)
+        held = admin.holdings(database)
+        _pass_over(database, asker, [k for k in held.sources if not _is_cache(k[0], held.remotes)])
+        admin.vacuum(database)
+
+    asker.session.audit(work)
+    return status(asker.session)
+
+
+def _vanished(path: str) -> bool:
+    try:
+        os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    except OSError:
+        return False
+    return False
+
+
+def collect(asker: Asker, before: float | None, dry_run: bool) -> Collected:
+    def work(database: Database) -> Collected:
+        from skilldb.store.writes import record_configs
+
+        view = look(database, asker.offline(), "")
+        held = admin.holdings(database)
+        gone_configs = [path for path in held.configs if _vanished(path)]
+        listed = {url for path, urls in held.configs.items() if not _vanished(path) for url in urls}
+        listed |= {place.source for place in view.plan.places}
+        unused = [identity for identity, url in held.remotes.items() if url not in listed]
+        local = [key for key in held.sources if not _is_cache(key[0], held.remotes)]
+        vanished = [key for key in local if _vanished(key[0])]
+        dropped = sorted({path for path, _ in vanished})
+        cache = asker.context.cache
+        folders = [
+            folder
+            for identity in held.remotes
+            for folder in _unused_copies(cache, identity, identity in unused, held.versions)
+        ]
+
+        events = texts = 0
+        if not dry_run:
+            _pass_over(database, asker, vanished)  # Their skills' removal belongs in the history.
+            news: dict[str, tuple[Remembered | None, Remembered | None]]
+            news = {path: (reads.config(database, path), None) for path in gone_configs}
+            record_configs(database, news, None)
+            caches = [
+                path for path, _ in held.sources if _is_cache(path, dict.fromkeys(unused, ""))
+            ]
+            admin.drop(database, dropped + caches, unused)
+            for folder in folders:
+                shutil.rmtree(folder, ignore_errors=True)
+        if before is not None:
+            orphans = [key for key, folder in held.inventories.items() if _vanished(folder)]
+            events, texts = admin.prune_history(database, before, orphans, dry_run)
+        if not dry_run:
+            admin.vacuum(database)
+        return Collected(dropped + [held.remotes[key] for key in unused], folders, events, texts)
+
+    return asker.session.audit(work)
+
+
+def _unused_copies(
+    cache: str, identity: str, whole: bool, versions: set[tuple[str, str, str]]
+) -> list[str]:
+    """Only below our own folder for the source: the agent keeps its copies beside it."""
+    source = os.path.join(cache, f"skilldb-{identity}")
+    if whole or not os.path.isdir(source):
+        return [source] if os.path.isdir(source) else []
+    unused = []
+    for entry in sorted(os.listdir(source)):
+        folder = os.path.join(source, entry)
+        if entry.startswith(STAGING):
+            unused += [folder] if os.path.getmtime(folder) < time.time() - _ABANDONED_AFTER else []
+        elif os.path.isdir(folder) and not os.path.islink(folder):
+            names = sorted(os.listdir(folder))
+            unused += [f"{folder}/{v}" for v in names if (identity, entry, v) not in versions]
+    return unused

@@ -1,0 +1,108 @@
+"""Everything that is wrong with the skills here, each with its place and its fix."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from skilldb.audit import agents, lint
+from skilldb.audit.absence import skill_files
+from skilldb.discovery import faults
+from skilldb.discovery.context import within
+from skilldb.discovery.walk import SKILL_FILE
+from skilldb.lookup.skill import SKIPPED, Skill, Texts
+from skilldb.lookup.survey import Survey, survey
+from skilldb.lookup.view import Asker
+from skilldb.problems import ERROR, Problem, problem
+
+
+def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
+    found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
+    loaded = list({s.location: s for s in found.files if s.status != SKIPPED}.values())
+    problems = [
+        *found.problems,
+        *_near_miss_folders(found, asker.agent.markers),
+        *_near_miss_files(found),
+        *_wide_folders(found, loaded, asker),
+        *agents.disagreements(asker, whole_repository),
+    ]
+    problems += [
+        problem("foreign-index", skill.place.source)
+        for skill in loaded
+        if skill.faults & faults.FOREIGN
+    ]
+    problems += [
+        problem("out-of-reach", skill.location)
+        for skill in found.files
+        if skill.faults & faults.OUT_OF_REACH
+    ]
+    texts = Texts(asker.session)
+    for skill, head, body in zip(
+        loaded, texts.values("head", loaded), texts.values("body", loaded), strict=True
+    ):
+        problems += lint.check(skill, head, body)
+    return sorted(
+        set(problems), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
+    )
+
+
+def _wide_folders(found: Survey, loaded: list[Skill], asker: Asker) -> Iterator[Problem]:
+    home, repository = found.disk.real(asker.context.home), found.disk.worktree(asker.context.cwd)
+    for skill in loaded:
+        folder = found.disk.real(skill.directory)
+        if within(home, folder):
+            yield problem("wide-folder", skill.location, 0, "the whole home folder")
+        elif repository and within(repository, folder):
+            yield problem("wide-folder", skill.location, 0, "the whole repository")
+
+
+def _near_miss_files(found: Survey) -> Iterator[Problem]:
+    places = {p.key: p for plan in found.plans.values() for p in plan.places if not p.remote}
+    for place in places.values():
+        for file in skill_files(place.path):
+            folder, name = os.path.split(file)
+            parts = folder[len(place.path) :].split(os.sep)
+            hidden = [part for part in parts if part.startswith(".") and not place.hidden]
+            if hidden and name == SKILL_FILE:
+                yield problem("hidden-folder", file, 0, hidden[0])
+            elif not hidden and name != SKILL_FILE and not _inside_skill(folder, place.path):
+                yield problem("near-miss-name", file, 0, SKILL_FILE)
+
+
+def _inside_skill(folder: str, root: str) -> bool:
+    """There, a file such as references/skills.md is just a supporting file."""
+    while within(folder, root):
+        if SKILL_FILE in _names(folder):
+            return True
+        folder = os.path.dirname(folder)
+    return False
+
+
+def _names(folder: str) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder)
+    return []
+
+
+def _near_miss_folders(found: Survey, markers: tuple[str, ...]) -> Iterator[Problem]:
+    """Names that resemble a folder or a config file that the agent looked for."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"\.yml$", ".yaml", name.strip().casefold().removesuffix(".txt")).rstrip("s")
+
+    wanted: dict[str, set[str]] = {}
+    places = [place.path for plan in found.plans.values() for place in plan.places]
+    for path in (*found.disk.consulted, *places):
+        for _ in range(2):
+            path, name = os.path.split(path)
+            wanted.setdefault(path, set()).add(name)
+    for folder, names in wanted.items():
+        likes = {plain(name): name for name in sorted(names) if name != ".git"}
+        is_marker = os.path.basename(folder) in markers
+        for name in set(_names(folder)) - names:
+            if (is_marker or name.startswith(".") or "." in name) and plain(name) in likes:
+                yield problem("near-miss-name", os.path.join(folder, name), 0, likes[plain(name)])
+            elif is_marker and plain(name) == "skill":
+                yield problem(
+                    "near-miss-name", os.path.join(folder, name), 0, f"{markers[0]}/skills"
+                )

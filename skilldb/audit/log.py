@@ -1,0 +1,122 @@
+"""The recorded history: by name and time, or by content."""
+
+import json
+import os
+import re
+from typing import Any, NamedTuple
+
+from skilldb import clock
+from skilldb.audit import inventory
+from skilldb.audit.differences import describe_config, text_diff
+from skilldb.discovery.reading import hash_file, reason
+from skilldb.discovery.walk import SKILL_FILE
+from skilldb.errors import SkilldbError
+from skilldb.lookup.view import Asker, look
+from skilldb.store import history
+from skilldb.store.database import Database
+
+
+class Change(NamedTuple):
+    time: str | None
+    event: str
+    name: str | None
+    location: str  # The SKILL.md, or the config file.
+    file: str | None  # The supporting file, if the event is about one.
+    sha256: str | None
+    previous_sha256: str | None
+    previous_location: str | None
+    detail: str | None
+    url: str | None
+    repository: str | None
+    diff: str | None = None
+
+
+class Sighting(NamedTuple):
+    time: str | None
+    repository: str | None
+    name: str | None
+    location: str
+    file: str
+    url: str | None
+    sha256: str
+    present: bool  # Whether the file has this content now.
+
+
+def _location(source: str, folder: str) -> str:
+    return f"{source}/{folder}/{SKILL_FILE}" if folder else f"{source}/{SKILL_FILE}"
+
+
+def _change(row: Any) -> Change:
+    at, source, url, repository, event, folder, name, new, was_at, was, old, file, detail = row
+    location, previous = _location(source, folder), None
+    if event.startswith("config-"):
+        keys = json.loads(detail)
+        location, detail = source, describe_config(keys["before"], keys["after"])
+    if was_at is not None and was_at != folder:
+        previous = _location(source, was_at)
+    if was is not None and was != name:
+        detail = f"renamed from {was}"
+    return Change(
+        clock.iso(at), event, name, location, file, new, old, previous, detail, url, repository
+    )
+
+
+def _diff(database: Database, change: Change) -> str | None:
+    """Supporting files are hashed, not stored, so only a SKILL.md has a diff."""
+    if change.file or change.sha256 == change.previous_sha256:
+        return None
+    hashes = (change.previous_sha256, change.sha256)
+    old, new = (history.whole_text(database, sha256) if sha256 else "" for sha256 in hashes)
+    if old is None or new is None:
+        return None
+    return text_diff(old, new, change.previous_location or change.location, change.location)
+
+
+def log(
+    asker: Asker,
+    name: str | None,
+    since: float | None,
+    until: float | None,
+    limit: int | None,
+    patch: bool,
+    everywhere: bool,
+) -> list[Change]:
+    def work(database: Database) -> list[Change]:
+        view = look(database, asker, name or "")  # So that the history ends now.
+        asker.warn(problem for problem in view.problems if problem.unseen)
+        sources = {place.path for place in view.plan.places} | view.disk.consulted.keys()
+        scope = None if everywhere else (view.repository, sources)
+        changes = list(map(_change, history.log(database, scope, name, since, until, limit)))
+        return [c._replace(diff=_diff(database, c)) for c in changes] if patch else changes
+
+    return asker.session.audit(work)
+
+
+def where(asker: Asker, content: str) -> list[Sighting]:
+    """`content` is a file, a SHA-256 or at least seven digits of one."""
+    path, digits = asker.context.path(content), content.lower().removeprefix("sha256:")
+    if os.path.lexists(path) or not re.fullmatch("[0-9a-f]{7,64}", digits):
+        try:
+            digits = hash_file(os.path.join(path, SKILL_FILE) if os.path.isdir(path) else path)[0]
+        except OSError as error:
+            cause = f"neither a SHA-256 nor a readable file ({reason(error)})"
+            raise SkilldbError(f"{content}: {cause}") from None
+
+    def work(database: Database) -> list[Any]:
+        view = look(database, asker)
+        unreadable = inventory.take(database, view.candidates, view.repository)[1]
+        asker.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
+        return list(history.with_hash(database, digits))
+
+    sightings = []
+    for row in asker.session.audit(work):
+        file, location = row.file or SKILL_FILE, _location(row.source, row.folder)
+        try:
+            present = hash_file(os.path.join(os.path.dirname(location), file))[0] == row.sha256
+        except OSError:
+            present = False
+        when = clock.iso(row.at)
+        sightings.append(
+            Sighting(when, row.repository, row.name, location, file, row.url, row.sha256, present)
+        )
+    return list(dict.fromkeys(sightings))

@@ -1,0 +1,99 @@
+"""A manifest: the skills, winners and config of some scope at one moment."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from skilldb.discovery.context import within
+from skilldb.discovery.delta import slot
+from skilldb.discovery.disk import Keys
+from skilldb.discovery.files import Files, FileState
+from skilldb.discovery.plan import Agent
+from skilldb.lookup.skill import ACTIVE, DISABLED, Skill
+from skilldb.lookup.survey import Survey
+from skilldb.problems import Problem
+
+
+class Item(NamedTuple):
+    name: str
+    description: str
+    location: str
+    source: str
+    sha256: str | None
+    files: Files
+
+
+# For each name, and each agent: the key of the skill that wins from each package downward.
+Winners = dict[str, dict[str, dict[str, str]]]
+
+
+class Manifest(NamedTuple):
+    items: dict[str, Item]  # By key.
+    winners: Winners
+    configs: dict[str, Keys]
+
+    def dumps(self) -> str:
+        return json.dumps(self)
+
+    @classmethod
+    def loads(cls, text: str) -> "Manifest":
+        rows, winners, configs = json.loads(text)
+        for row in rows.values():
+            row[-1] = {path: FileState._make(state) for path, state in row[-1].items()}
+        return cls({key: Item._make(row) for key, row in rows.items()}, winners, configs)
+
+
+def key_of(skill: Skill) -> str:
+    """What a skill is known by over time: its folder, or its source's URL and its entry."""
+    remote = skill.place.remote
+    if remote is None:
+        folder = skill.directory
+        return folder if folder.isascii() else os.fsencode(folder).decode(errors="backslashreplace")
+    # Two sources may differ only in a query, which is never shown.
+    suffix = f"#{remote.identity[:8]}" if "?" in remote.url else ""
+    return f"{remote.shown.rstrip('/')}/{slot(skill.folder)}{suffix}"
+
+
+def add_winners(
+    winners: Winners, agent: Agent, survey: Survey, shorten: Callable[[str], str] = str
+) -> None:
+    if agent.duplicates == "kept":
+        return
+    for package, ruling in survey.rulings.items():
+        where = shorten(package)
+        for skill in ruling:
+            if skill.status == ACTIVE or skill.status == DISABLED:
+                by_package = winners.setdefault(skill.name, {}).setdefault(agent.name, {})
+                key = shorten(key_of(skill))
+                if not by_package or winner_in(by_package, where) != key:
+                    by_package[where] = key
+
+
+def winner_in(by_package: dict[str, str], package: str) -> str | None:
+    while package not in by_package:
+        parent = os.path.dirname(package) or "."
+        if parent == package:
+            return None
+        package = parent
+    return by_package[package]
+
+
+def carry_unseen(old: Manifest, new: Manifest, problems: Iterable[Problem]) -> None:
+    """Keep in `new` what `old` had where nothing could be seen: that is not a removal."""
+    blind = {p.path.removesuffix("/SKILL.md").rstrip("/") for p in problems if p.unseen}
+    if not blind:
+        return
+
+    def hidden(path: str) -> bool:
+        return any(within(path, place) for place in blind)
+
+    lost = {file: keys for file, keys in old.configs.items() if hidden(file)}
+    new.configs.update(lost | new.configs)
+    # Without a config file there is no knowing which sources it would have added.
+    adds_sources = any(keys.get("paths") or keys.get("urls") for keys in lost.values())
+    for key in old.items.keys() - new.items.keys():
+        if adds_sources or hidden(key):
+            item = new.items[key] = old.items[key]
+            if item.name in old.winners:
+                new.winners[item.name] = old.winners[item.name]

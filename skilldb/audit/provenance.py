@@ -1,0 +1,145 @@
+"""Where a skill came from."""
+
+import os
+from typing import Any, NamedTuple
+
+from skilldb import clock, limits
+from skilldb.audit import inventory
+from skilldb.audit.git import Git, GitError
+from skilldb.audit.remote import status_of
+from skilldb.discovery.files import Files
+from skilldb.discovery.formats import dig, read_json
+from skilldb.discovery.reading import read_bytes
+from skilldb.discovery.walk import ROOT
+from skilldb.errors import ConfigError
+from skilldb.lookup.skill import SHADOWED, Skill
+from skilldb.lookup.view import Asker, View, look
+from skilldb.store import history, remotes
+from skilldb.store.database import Database
+from skilldb.urls import redact
+
+
+class GitOrigin(NamedTuple):
+    repository: str
+    remote: str | None
+    commit: str | None  # The last that touched the skill's folder.
+    author: str | None
+    date: str | None
+    status: str  # clean, modified, untracked or ignored
+
+
+class Claim(NamedTuple):
+    """What an installer's lock file says. Nothing proves it."""
+
+    file: str
+    source: str | None
+    url: str | None
+    ref: str | None
+
+
+class Provenance(NamedTuple):
+    skill: Skill
+    found_in: str
+    config_file: str | None
+    config_line: int | None
+    real_path: str
+    files: Files
+    first_seen: str | None
+    last_changed: str | None
+    shadows: list[Skill]
+    git: GitOrigin | None
+    remote: dict[str, Any] | None
+    claims: list[Claim]
+
+
+def provenance(asker: Asker, name: str) -> Provenance:
+    def work(database: Database) -> Provenance:
+        view = look(database, asker, name)
+        skill = view.by_name.get(name)
+        if skill is None:
+            raise look(database, asker).not_found(name)
+        found, unreadable = inventory.take(database, [skill], view.repository)
+        asker.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
+        files = {path: state for _, own in found.values() for path, state in sorted(own.items())}
+        files.pop(ROOT, None)
+        real, entry, source = (
+            os.path.realpath(skill.location),
+            skill.place.entry,
+            skill.place.remote,
+        )
+        remote = None
+        if source:
+            status = status_of(source, skill.place.path, remotes.load(database, source.identity))
+            own = next(e for e in status.entries if e["name"] == skill.folder.split("/")[0])
+            remote = {"url": status.url, "state": status.state, "index": status.response, **own}
+        return Provenance(
+            skill,
+            skill.place.source,
+            entry.file if entry else None,
+            entry.line if entry else None,
+            real,
+            files,
+            *_times(database, skill),
+            [other for other in view.candidates if other.status == SHADOWED],
+            None if source else _git(view, real),  # A download could bring its own .git.
+            remote,
+            _claims(view, skill),
+        )
+
+    return asker.session.audit(work)
+
+
+def _times(database: Database, skill: Skill) -> tuple[str | None, str | None]:
+    """When it was first seen and last changed, following it back through moves and versions."""
+    folder, first, last = skill.folder, None, None
+    for row in history.of_skill(database, skill.place.path, skill.folder, skill.name):
+        if row.folder != folder or row.event == "cache-damaged":
+            continue
+        if row.file is None and row.event in ("first-seen", "added"):
+            first = row.at
+        else:
+            last = last or row.at
+            folder = folder if row.previous_folder is None else row.previous_folder
+    return clock.iso(first), clock.iso(last)
+
+
+def _git(view: View, real: str) -> GitOrigin | None:
+    folder = os.path.dirname(real)
+    root = view.disk.worktree(folder)
+    if root is None:
+        return None
+    git = Git(folder, view.context.env)
+    try:
+        listed = git.text("status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", ".")
+    except GitError:
+        return None
+    marks = {line[3:]: line[:2] for line in listed.split("\0") if line}
+    own = {"??": "untracked", "!!": "ignored"}.get(marks.get(os.path.relpath(real, root), ""))
+    status = own or ("modified" if set(marks.values()) - {"!!"} else "clean")
+    last = git.attempt("log", "-1", "--format=%H%x00%an <%ae>%x00%aI", "--", ".")
+    commit, author, date = last.split("\0") if last else (None, None, None)
+    lines = git.attempt("config", "--get-regexp", r"^remote\..*\.url$").splitlines()
+    urls = {key: url for key, _, url in (line.partition(" ") for line in lines)}
+    url = urls.get("remote.origin.url") or next(iter(urls.values()), None)
+    return GitOrigin(
+        root, url and (redact(url) if "://" in url else url), commit, author, date, status
+    )
+
+
+def _claims(view: View, skill: Skill) -> list[Claim]:
+    context = view.context
+    files = [f"{folder}/skills-lock.json" for folder in view.disk.project_folders(context.cwd)]
+    if skill.source != "project" and not context.no_home:
+        files.append(f"{context.home}/.agents/.skill-lock.json")
+        files.append(f"{context.xdg('XDG_STATE_HOME', '.local/state')}/skills/.skill-lock.json")
+    claims = []
+    for file in files:
+        try:
+            tree = read_json(file, read_bytes(file, limits.CONFIG_BYTES))
+        except (OSError, ConfigError):
+            continue
+        if said := dig(tree, "skills", skill.name):
+            source, url, ref = (dig(said, key, of=str) for key in ("source", "sourceUrl", "ref"))
+            source, url = (redact(x) if x and "://" in x else x for x in (source, url))
+            claims.append(Claim(file, source, url, ref))
+    return claims

@@ -1,0 +1,105 @@
+"""The state of the URL sources, and asking them again."""
+
+import time
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from skilldb import clock
+from skilldb.audit.differences import Difference, compare
+from skilldb.audit.manifest import Item, Manifest
+from skilldb.discovery.files import FileState
+from skilldb.discovery.plan import Remote
+from skilldb.errors import NotFoundError, SkilldbError
+from skilldb.lookup.freshness import Refresh
+from skilldb.lookup.view import Asker, look, new_disk
+from skilldb.remote.state import Held, Response, SourceState, is_due
+from skilldb.store import remotes
+from skilldb.store.database import Database
+from skilldb.urls import identity, redact
+
+if TYPE_CHECKING:
+    from skilldb.remote.fetch import Progress
+
+
+class RemoteStatus(NamedTuple):
+    url: str
+    state: str  # fresh, due, stale, failed or never fetched
+    format: str | None
+    skills: int
+    cache: str
+    response: dict[str, Any]  # To the request for the index.
+    entries: list[dict[str, Any]]
+
+
+def _response_json(response: Response) -> dict[str, Any]:
+    times = {name: clock.iso(getattr(response, name)) for name in Response._fields if "_at" in name}
+    return response._asdict() | times
+
+
+def entry_json(entry: Held) -> dict[str, Any]:
+    files = [{"path": path, **_response_json(file)} for path, file in entry.files.items()]
+    return entry._asdict() | {"response": _response_json(entry.response), "files": files}
+
+
+def status_of(remote: Remote, folder: str, state: SourceState) -> RemoteStatus:
+    held = sum(entry.usable for entry in state.entries)
+    response = state.response
+    troubled = any(e.damaged or (e.response.error and e.type != "invalid") for e in state.entries)
+    if response.checked_at is None:
+        word = "never fetched"
+    elif response.error or troubled:
+        word = "stale" if held else "failed"
+    else:
+        word = "due" if is_due(response.checked_at, response.due_at, time.time()) else "fresh"
+    entries = [entry_json(entry) for entry in state.entries]
+    return RemoteStatus(
+        remote.shown, word, state.format, held, folder, _response_json(response), entries
+    )
+
+
+def status(asker: Asker) -> list[RemoteStatus]:
+    """Makes no request."""
+
+    def work(database: Database) -> list[RemoteStatus]:
+        view = look(database, asker.offline(), "")
+        asker.warn(view.plan.problems)
+        return [
+            status_of(place.remote, place.path, remotes.load(database, place.remote.identity))
+            for place in view.plan.places
+            if place.remote
+        ]
+
+    return asker.session.lookup(work)
+
+
+def refresh(asker: Asker, url: str | None, progress: "Progress | None") -> list[Difference]:
+    if asker.context.offline:
+        raise SkilldbError("a refresh needs the network; leave out --offline")
+
+    def work(database: Database) -> list[Difference]:
+        plan = asker.agent.plan(new_disk(database, asker.context), asker.context)
+        chosen = [p.remote for p in plan.places if p.remote and (not url or _means(url, p.remote))]
+        if url and not chosen:
+            raise NotFoundError(f"{redact(url)} is not among the skills.urls in effect here")
+        only = frozenset(remote.identity for remote in chosen)
+        before = _manifest(database, chosen)
+        context = asker.context._replace(contactable=only)
+        view = look(database, asker._replace(context=context), "", Refresh(only, progress))
+        asker.warn(p for p in view.problems if p.code.startswith("remote") or "url" in p.code)
+        return compare(before, _manifest(database, chosen))
+
+    return asker.session.audit(work)
+
+
+def _means(url: str, remote: Remote) -> bool:
+    return identity(url) in (remote.identity, identity(remote.shown))
+
+
+def _manifest(database: Database, sources: list[Remote]) -> Manifest:
+    items = {}
+    for remote in sources:
+        for entry in remotes.load(database, remote.identity).entries:
+            if entry.version:
+                key = f"{remote.shown.rstrip('/')}/{entry.name}"
+                files = {path: FileState(file.sha256) for path, file in entry.files.items()}
+                items[key] = Item(entry.name, "", key, "url", files["SKILL.md"].sha256, files)
+    return Manifest(items, {}, {})

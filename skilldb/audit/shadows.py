@@ -1,0 +1,65 @@
+"""Names that are defined more than once."""
+
+from typing import NamedTuple
+
+from skilldb.discovery.files import list_files
+from skilldb.lookup.skill import ACTIVE, DISABLED, SKIPPED, Skill
+from skilldb.lookup.survey import survey
+from skilldb.lookup.view import Asker
+from skilldb.lookup.warnings import same_file
+
+_KINDS = ("alias", "identical", "conflict")
+
+
+class Copy(NamedTuple):
+    skill: Skill
+    kind: str | None  # How it compares with the first copy.
+    wins_in: list[str]  # Packages, each standing for those below it too. Empty: it wins nowhere.
+
+
+class Repeat(NamedTuple):
+    name: str
+    kind: str  # The worst of its copies': alias, identical or conflict.
+    copies: list[Copy]
+
+
+def shadows(asker: Asker, whole_repository: bool) -> list[Repeat]:
+    found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
+    asker.warn(problem for problem in found.problems if problem.unseen)
+    copies: dict[str, dict[str, Copy]] = {}
+    for package, ruling in found.rulings.items():
+        for skill in ruling:
+            if skill.status != SKIPPED:
+                named = copies.setdefault(skill.name, {})
+                copy = named.setdefault(skill.directory, Copy(skill, None, []))
+                inherited = any(package.startswith(above + "/") for above in copy.wins_in)
+                if skill.status in (ACTIVE, DISABLED) and not inherited:
+                    copy.wins_in.append(package)
+
+    repeats = []
+    for name, named in sorted(copies.items()):
+        first, *others = named.values()
+        if others:
+            kinds = [_kind(first.skill, other.skill) for other in others]
+            compared = [
+                other._replace(kind=kind) for other, kind in zip(others, kinds, strict=True)
+            ]
+            repeats.append(Repeat(name, max(kinds, key=_KINDS.index), [first, *compared]))
+    return repeats
+
+
+def _kind(one: Skill, other: Skill) -> str:
+    if one.sha256 != other.sha256:
+        return "conflict"
+    if same_file(one, other):
+        return "alias"
+    # Equal instructions can still run different scripts.
+    first, second = (
+        {
+            path: state[:2]
+            for path, state in list_files(s.directory, None).files.items()
+            if path != "."
+        }
+        for s in (one, other)
+    )
+    return "identical" if first == second else "conflict"

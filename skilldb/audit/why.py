@@ -1,0 +1,134 @@
+"""Why a skill is in effect, or why it is not."""
+
+import os
+from collections import Counter
+from typing import NamedTuple
+
+from skilldb.audit import absence
+from skilldb.audit.absence import Absence
+from skilldb.discovery import faults
+from skilldb.discovery.plan import Agent
+from skilldb.discovery.walk import SKILL_FILE
+from skilldb.lookup.skill import ACTIVE, DISABLED, SHADOWED, SKIPPED, Skill
+from skilldb.lookup.view import Asker, View
+from skilldb.lookup.warnings import is_tie, same_file
+from skilldb.problems import problem
+
+
+class SourceLine(NamedTuple):
+    source: str
+    kind: str
+    config: str | None  # The file and line that brought it in.
+    files: int
+
+
+class Verdict(NamedTuple):
+    skill: Skill
+    order: int  # Its source's place in `sources`, from 1.
+    reason: str
+    fix: str | None
+
+
+class Explanation(NamedTuple):
+    name: str
+    in_effect: bool  # Of the file, if a path was asked about.
+    winner: Skill | None
+    shadowed: list[Skill]
+    rule: str | None
+    sources: list[SourceLine]  # The weakest first.
+    candidates: list[Verdict]  # The strongest first.
+    absent: list[Absence]  # Files that no source here leads to.
+    suggestions: list[str]
+
+
+def why(asker: Asker, subject: str) -> Explanation:
+    view = asker.view()
+    asker.warn(found for found in view.problems if found.code in ("unreadable", "remote-failed"))
+    name, file, asked = subject, None, None
+    path = view.context.path(subject)
+    is_name = any(skill.name == subject for skill in view.candidates)
+    if not is_name and (file := absence.skill_file_at(path)):
+        asked = _found_as(view, file)
+        name = asked.name if asked else absence.name_in(file)
+
+    own = [skill for skill in view.candidates if skill.name == name]
+    if not own and not file:  # The folder may be called so, and the header otherwise.
+        own = [skill for skill in view.candidates if os.path.basename(skill.directory) == name]
+    winner = next((s for s in own if s.status == ACTIVE and s.name == name), None)
+    lines = _sources(view)
+    order = {(line.source, line.kind): number for number, line in enumerate(lines, 1)}
+    verdicts = [
+        Verdict(skill, order[skill.place.source, skill.source], *_reason(view, skill, name, own))
+        for skill in own
+    ]
+    if file:
+        absent = [] if asked else [absence.explain(view, file)]
+    else:
+        absent = [] if winner else absence.search(view, name)
+    shadowed = [skill for skill in own if skill.status == SHADOWED]
+    rule = None
+    if winner:
+        rule = _rule(view.agent, winner, shadowed[0]) if shadowed else verdicts[0].reason
+    in_effect = bool(asked and asked.status == ACTIVE) if file else winner is not None
+    near = [] if own or absent else view.near_names(name)
+    return Explanation(name, in_effect, winner, shadowed, rule, lines, verdicts, absent, near)
+
+
+def _found_as(view: View, file: str) -> Skill | None:
+    exact = next((skill for skill in view.candidates if skill.location == file), None)
+    if exact or os.path.basename(file) != SKILL_FILE:
+        return exact
+    real = os.path.realpath(file)
+    return next(
+        (skill for skill in view.candidates if view.disk.real(skill.location) == real), None
+    )
+
+
+def _sources(view: View) -> list[SourceLine]:
+    files = {(skill.place.source, skill.source, skill.id) for skill in view.candidates}
+    counts = Counter(file[:2] for file in files)
+    lines: dict[tuple[str, str], SourceLine] = {}
+    for place in view.plan.places:
+        key = (place.source, place.kind)
+        config = f"{place.entry.file}:{place.entry.line}" if place.entry else None
+        lines.pop(key, None)  # A source that is listed twice counts where it comes last.
+        lines[key] = SourceLine(*key, config, counts[key])
+    return list(lines.values())
+
+
+def _rule(agent: Agent, winner: Skill, loser: Skill) -> str:
+    weak = agent.repairs | faults.FOREIGN
+    if loser.faults & weak and not winner.faults & weak:
+        return f"a file that {agent.name} cannot load never shadows one that it can"
+    if same_file(winner, loser):
+        return "both paths lead to one file, and the later path stands"
+    if is_tie(agent, winner, loser):
+        return f"{agent.name} may choose either (a race); skilldb takes the later path"
+    if winner.place == loser.place:
+        return "the later entry of the index wins"
+    return "the later source wins"
+
+
+def _reason(view: View, skill: Skill, name: str, own: list[Skill]) -> tuple[str, str | None]:
+    if skill.status == SKIPPED:
+        found = [p for p in view.problems if p.path == skill.location and p.severity == "error"]
+        code = "unreadable" if skill.faults & faults.UNREADABLE else "out-of-reach"
+        first = found[0] if found else problem(code, skill.location, 0, "see the warning")
+        line = f" (line {first.line})" if first.line else ""
+        return first.cause.removeprefix("skipped: ") + line, first.fix
+    if skill.name != name:
+        return f"its name is '{skill.name}', whatever its folder is called", "ask for that name"
+    if skill.off_because:
+        return skill.off_because, "change that setting" if skill.status == DISABLED else None
+    if skill.status == SHADOWED:
+        return _rule(view.agent, own[0], skill), "rename it, or remove the winner"
+    rivals = [other for other in own if other is not skill and other.status != SKIPPED]
+    reason = "it is the only one that loads"
+    if rivals:
+        kept = view.agent.duplicates == "kept"
+        reason = f"{view.agent.name} keeps every duplicate" if kept else "it outranks the others"
+    if skill.state == "repaired":
+        reason += f", once repaired: {view.agent.name} itself skips it"
+    if skill.permission == "deny":
+        return f"{reason}; permission.skill denies it to the agent", "change that rule"
+    return reason, None

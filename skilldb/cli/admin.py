@@ -1,0 +1,195 @@
+"""remote and db."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from skilldb.cli.app import FINDINGS, App, json_option
+from skilldb.cli.output import note, print_json, table, working
+from skilldb.cli.reports import difference_json, print_differences
+
+if TYPE_CHECKING:
+    from skilldb.audit.admin import Status
+
+
+@click.group()
+def remote() -> None:
+    """Inspect and refresh the URL sources.
+
+    \b
+    Example:
+      skilldb remote status
+    """
+
+
+@remote.command("status")
+@json_option
+@click.pass_obj
+def remote_status(app: App, as_json: bool) -> None:
+    """Show the state of each URL source. Makes no request.
+
+    \b
+    Example:
+      skilldb remote status --json
+    """
+    sources = app.index.remote_status(app.cwd)
+    if as_json:
+        return print_json(sources)
+    rows = []
+    for source in sources:
+        errors = [source.response["error"]]
+        errors += [
+            f"{e['name']}: {error}" for e in source.entries if (error := e["response"]["error"])
+        ]
+        times = source.response["checked_at"], source.response["due_at"]
+        rows.append(
+            (source.url, source.state, source.skills, *times, "; ".join(filter(None, errors)))
+        )
+    table(("url", "state", "skills", "checked", "due", "error"), rows)
+    return None if rows else note("No skills.urls are configured here.")
+
+
+@remote.command()
+@click.argument("url", required=False)
+@json_option
+@click.pass_obj
+def refresh(app: App, url: str | None, as_json: bool) -> int:
+    """Ask the URL sources now, and say what changed.
+
+    It waits as long as the download keeps moving, and exits 3 if anything failed.
+
+    \b
+    Example:
+      skilldb remote refresh
+    """
+    with working("Refreshing", app.quiet) as progress:
+        differences = app.index.remote_refresh(url, app.cwd, progress=progress)
+    if as_json:
+        print_json([difference_json(difference) for difference in differences])
+    else:
+        print_differences(differences)
+        if not differences:
+            note("Nothing changed.")
+    return app.audit_status()
+
+
+@click.group()
+def db() -> None:
+    """Administer the database.
+
+    \b
+    Example:
+      skilldb db status
+    """
+
+
+def _print_status(status: "Status", as_json: bool) -> None:
+    if as_json:
+        return print_json(status)
+    revision = status.revision or "no database yet"
+    if status.revision not in (None, status.latest_revision):
+        revision += f" (this skilldb uses {status.latest_revision})"
+    rows = [("path", status.path), ("size", f"{status.size / 1e6:.1f} MB"), ("revision", revision)]
+    return table((), [*rows, *status.counts.items()])
+
+
+@db.command("status")
+@json_option
+@click.pass_obj
+def db_status(app: App, as_json: bool) -> None:
+    """Show the database's path, size, revision and contents.
+
+    \b
+    Example:
+      skilldb db status
+    """
+    _print_status(app.index.db_status(), as_json)
+
+
+@db.command()
+@json_option
+@click.pass_obj
+def upgrade(app: App, as_json: bool) -> None:
+    """Apply the migrations now, as first use would.
+
+    \b
+    Example:
+      skilldb db upgrade
+    """
+    _print_status(app.index.db_upgrade(), as_json)
+
+
+@db.command()
+@json_option
+@click.pass_obj
+def check(app: App, as_json: bool) -> int:
+    """Check the database's integrity. Exits 1 if it is damaged.
+
+    \b
+    Example:
+      skilldb db check
+    """
+    with working("Checking", app.quiet):
+        faults = app.index.db_check()
+    if as_json:
+        print_json({"ok": not faults, "faults": faults})
+    else:
+        table((), [[fault] for fault in faults or ["ok"]])
+    return FINDINGS if faults else 0
+
+
+@db.command()
+@click.argument("file", type=click.Path())
+@json_option
+@click.pass_obj
+def backup(app: App, file: str, as_json: bool) -> None:
+    """Write a consistent copy to FILE, which must not exist.
+
+    \b
+    Example:
+      skilldb db backup skills-backup.db
+    """
+    app.index.db_backup(file)
+    if as_json:
+        print_json({"path": file})
+    else:
+        note(f"Written to {file}.")
+
+
+@db.command()
+@json_option
+@click.pass_obj
+def rebuild(app: App, as_json: bool) -> None:
+    """Read and parse every known source again. History stays.
+
+    \b
+    Example:
+      skilldb db rebuild
+    """
+    with working("Rebuilding", app.quiet):
+        status = app.index.db_rebuild()
+    _print_status(status, as_json)
+
+
+@db.command()
+@click.option("--older-than", metavar="WHEN", help="Also drop history before an age or a date.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@json_option
+@click.pass_obj
+def gc(app: App, older_than: str | None, dry_run: bool, as_json: bool) -> None:
+    """Drop vanished sources and unused cache copies.
+
+    \b
+    Example:
+      skilldb db gc --older-than 365d --dry-run
+    """
+    with working("Collecting", app.quiet):
+        dropped = app.index.db_gc(app.cwd, older_than=older_than, dry_run=dry_run)
+    if as_json:
+        return print_json(dropped)
+    rows = [("source", path) for path in dropped.sources]
+    rows += [("cache", path) for path in dropped.cache_folders]
+    if dropped.events or dropped.texts:
+        rows.append(("history", f"{dropped.events} events, {dropped.texts} texts"))
+    table((), (("would drop" if dry_run else "dropped", *row) for row in rows))
+    return None if rows else note("Nothing to drop.")

@@ -1,0 +1,92 @@
+"""What every command shares: the Index, the warnings, and the exit status that they imply."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from skilldb.cli.output import error_line
+from skilldb.problems import ERROR, Problem
+
+if TYPE_CHECKING:
+    from skilldb.index import Index
+
+F = TypeVar("F", bound=Callable[..., Any])
+_SHOWN_WARNINGS = 5
+
+FINDINGS, UNSEEN = 1, 3
+
+
+class App:
+    index: "Index"
+
+    def __init__(self) -> None:
+        self.cwd: str | None = None
+        self.quiet = False
+        self.runs_long = False  # Warnings then print at once, as there is no end to wait for.
+        self._problems: dict[Problem, None] = {}
+
+    def open(
+        self,
+        cwd: str | None,
+        db: str | None,
+        agent: str | None,
+        no_home: bool,
+        offline: bool,
+        quiet: bool,
+    ) -> None:
+        from skilldb.index import Index
+
+        self.cwd, self.quiet = cwd, quiet
+        self.index = Index(db, agent=agent, no_home=no_home, offline=offline, on_warning=self._warn)
+
+    def _warn(self, problem: Problem) -> None:
+        if self.runs_long and not self.quiet and problem not in self._problems:
+            error_line("warning", str(problem))
+        self._problems[problem] = None
+
+    def print_warnings(self) -> None:
+        if self.quiet or self.runs_long:
+            return
+        # `doctor` cannot repeat the first of these, so they must not end up in the count.
+        problems = sorted(
+            self._problems,
+            key=lambda p: (not p.code.startswith(("database", "other")), p.severity != ERROR),
+        )
+        for problem in problems[:_SHOWN_WARNINGS]:
+            error_line("warning", str(problem))
+        if len(problems) > _SHOWN_WARNINGS:
+            rest = len(problems) - _SHOWN_WARNINGS
+            error_line("warning", f"and {rest} more; `skilldb doctor` lists them all")
+
+    @property
+    def unseen(self) -> list[Problem]:
+        return [problem for problem in self._problems if problem.unseen]
+
+    def audit_status(self, findings: bool = False) -> int:
+        """A finding is certain, so it outranks not having seen everything."""
+        return FINDINGS if findings else UNSEEN if self.unseen else 0
+
+
+def json_option(command: F) -> F:
+    return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
+
+
+def all_option(command: F) -> F:
+    every = "Cover every package in the repository."
+    return click.option("--all", "everything", is_flag=True, help=every)(command)
+
+
+def complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from skilldb.errors import SkilldbError
+    from skilldb.index import Index
+
+    given = context.find_root().params
+    try:
+        index = Index(given["db"], agent=given["agent"], no_home=given["no_home"], offline=True)
+        names = {skill.name for skill in index.list(given["cwd"])}
+    except SkilldbError:
+        return []
+    # A shell may insert a completion unquoted, so only plain names are offered.
+    plain = (name for name in names if all(c.isalnum() or c in "-_.:" for c in name))
+    return sorted(name for name in plain if name.startswith(typed))

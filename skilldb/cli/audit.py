@@ -1,0 +1,172 @@
+"""scan, log, where, doctor and sql."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from skilldb.cli.app import FINDINGS, App, all_option, complete_name, json_option
+from skilldb.cli.output import note, print_diff, print_json, short, table, working
+from skilldb.cli.reports import difference_json, format_options, print_differences, report_problems
+from skilldb.problems import ERROR
+
+if TYPE_CHECKING:
+    from skilldb.audit.differences import Difference
+    from skilldb.audit.log import Change
+
+
+@click.command()
+@all_option
+@click.option("--rehash", is_flag=True, help="Hash every file, whatever its timestamps say.")
+@click.option("--exit-code", is_flag=True, help="Exit 1 if anything changed.")
+@json_option
+@click.pass_obj
+def scan(app: App, everything: bool, rehash: bool, exit_code: bool, as_json: bool) -> int:
+    """Report what changed since the last scan from here.
+
+    Every file of each skill is hashed, with its executable bit and link target.
+
+    \b
+    Example:
+      skilldb scan --all
+    """
+    with working("Scanning", app.quiet):
+        differences = app.index.scan(app.cwd, all=everything, rehash=rehash)
+    if as_json:
+        print_json(_grouped(differences))
+    else:
+        print_differences(differences, app.cwd)
+        if not differences:
+            note("Nothing changed since the last scan.")
+    return app.audit_status(exit_code and bool(differences))
+
+
+def _grouped(differences: list["Difference"]) -> dict[str, list[dict[str, Any]]]:
+    """Each skill once. A move, or a win without an edit, counts as a change."""
+    groups: dict[str, list[dict[str, Any]]] = {"added": [], "changed": [], "removed": []}
+    listed: dict[str, dict[str, Any]] = {}
+    for difference in differences:
+        if difference.path not in listed:
+            entry = listed[difference.path] = difference_json(difference, replaces=[])
+            group = "changed" if difference.kind in ("moved", "winner") else difference.kind
+            groups.setdefault(group, []).append(entry)
+        if difference.kind == "winner":
+            listed[difference.path]["replaces"].append(difference.previous)
+    return groups
+
+
+@click.command()
+@click.argument("name", required=False, shell_complete=complete_name)
+@click.option("--since", metavar="WHEN", help="From an age (2h, 7d) or a date (2027-01-31).")
+@click.option("--until", metavar="WHEN", help="Up to an age or a date.")
+@click.option("-n", "--limit", type=click.IntRange(0, 2**31), metavar="N", help="Only the last N.")
+@click.option("-p", "--patch", is_flag=True, help="Add the text diff of each SKILL.md.")
+@click.option("--everywhere", is_flag=True, help="Cover every repository, not only this one.")
+@json_option
+@click.pass_obj
+def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> None:
+    """Show the recorded history, the newest first.
+
+    \b
+    Example:
+      skilldb log deploy --since 7d -p
+    """
+    changes = app.index.log(name, app.cwd, **filters)
+
+    def row(change: "Change") -> tuple[str | None, ...]:
+        moved = f"from {short(change.previous_location, app.cwd)}" * (change.event == "moved")
+        detail = " ".join(filter(None, (change.file, change.detail, moved)))
+        where = change.url or short(change.location, app.cwd)
+        return change.time, change.event, change.name, where, detail
+
+    if as_json:
+        print_json(changes)
+    elif filters["patch"]:
+        for change in changes:
+            table((), [row(change)])
+            if change.diff:
+                print_diff(change.diff)
+    else:
+        table(("time", "event", "name", "location", "detail"), map(row, changes))
+    if not changes and not as_json:
+        note("Nothing is recorded.")
+
+
+@click.command()
+@click.argument("content", metavar="SHA256|FILE")
+@json_option
+@click.pass_obj
+def where(app: App, content: str, as_json: bool) -> int:
+    """Find every place where some content is or was.
+
+    Exits 1 if it was never indexed.
+
+    \b
+    Example:
+      skilldb where .zeroxzero/skills/deploy/SKILL.md
+    """
+    found = app.index.where(content, app.cwd)
+    if as_json:
+        print_json(found)
+    else:
+        rows = (
+            (
+                *(each.time, "present" if each.present else "gone", each.name, each.repository),
+                f"{each.url or short(each.location, app.cwd).removesuffix('SKILL.md')}"
+                + (f" {each.file}" if each.url else each.file),
+            )
+            for each in found
+        )
+        table(("indexed", "now", "skill", "repository", "file"), rows)
+        if not found:
+            note("This content was never indexed.")
+    return 0 if found else FINDINGS
+
+
+@click.command()
+@all_option
+@click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
+@format_options
+@click.pass_obj
+def doctor(app: App, everything: bool, strict: bool, form: str, as_json: bool) -> int:
+    """List every problem, with its place and its fix.
+
+    Exits 1 if there is an error.
+
+    \b
+    Example:
+      skilldb doctor --all
+    """
+    with working("Checking", app.quiet):
+        problems = app.index.doctor(app.cwd, all=everything)
+    form = "json" if as_json else form
+    report_problems(form, problems, app.cwd)
+    errors = sum(problem.severity == ERROR for problem in problems)
+    if form == "text":
+        note(f"Errors: {errors}. Warnings: {len(problems) - errors}.")
+    return FINDINGS if errors or (strict and problems) else 0
+
+
+@click.command()
+@click.argument("query")
+@json_option
+@click.pass_obj
+def sql(app: App, query: str, as_json: bool) -> None:
+    """Run a read-only SQL query over the documented views.
+
+    The views are effective_skills, candidates, sources, skills, texts, files, diagnostics,
+    changes, remote_sources, remote_entries and remote_files.
+
+    \b
+    Example:
+      skilldb sql "SELECT name, source FROM effective_skills"
+    """
+    columns, found = app.index.sql(query, app.cwd)
+    rows = [[cell.hex() if isinstance(cell, bytes) else cell for cell in row] for row in found]
+    if as_json:
+        # A join can repeat a column's name, and an object cannot.
+        keys = [
+            f"{c}:{columns[:n].count(c)}" if c in columns[:n] else c for n, c in enumerate(columns)
+        ]
+        print_json([dict(zip(keys, row, strict=True)) for row in rows])
+    else:
+        table(columns, rows)

@@ -1,0 +1,127 @@
+"""list, show, debug skill and permissions."""
+
+import json
+import sys
+
+import click
+
+from skilldb.cli.app import FINDINGS, App, complete_name, json_option
+from skilldb.cli.output import note, print_array, print_json, print_text, short, table
+from skilldb.lookup.skill import ACTIVE, Skill
+
+
+def _status(skill: Skill) -> str:
+    if skill.status != ACTIVE:
+        return skill.status
+    if skill.permission == "deny":
+        return "denied"
+    return "repaired" if skill.state == "repaired" else ACTIVE
+
+
+@click.command("list")
+@click.option("--all", "everything", is_flag=True, help="Add shadowed and skipped files.")
+@json_option
+@click.pass_obj
+def list_(app: App, everything: bool, as_json: bool) -> None:
+    """List the skills in effect here, by name.
+
+    A pipe gets the name, source, status, location and description, separated by tabs.
+
+    \b
+    Example:
+      skilldb list --all
+    """
+    skills = app.index.list(app.cwd, all=everything)
+    if as_json:
+        print_json(skills)
+    elif not sys.stdout.isatty():
+        table((), ((s.name, s.source, _status(s), s.location, s.description) for s in skills))
+    elif everything:
+        rows = ((s.name, s.source, _status(s), short(s.location, app.cwd)) for s in skills)
+        table(("name", "source", "status", "location"), rows)
+    else:
+        rows = ((s.name, s.source, _status(s), s.description) for s in skills)
+        table(("name", "source", "status", "description"), rows, clip=True)
+    if not skills and not as_json:
+        note("No skills are in effect here. `skilldb why NAME` shows where they are looked for.")
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_name)
+@json_option
+@click.pass_obj
+def show(app: App, name: str, as_json: bool) -> None:
+    """Print one skill's body.
+
+    Control characters are spelled out; --json has the exact text.
+
+    \b
+    Example:
+      skilldb show deploy
+    """
+    skill = app.index.require(name, app.cwd)
+    if as_json:
+        print_json(skill.to_json() | {"metadata": skill.metadata, "content": skill.content})
+    else:
+        print_text(skill.content)
+
+
+@click.group()
+def debug() -> None:
+    """Print what the agent's own debug commands print.
+
+    \b
+    Example:
+      skilldb debug skill
+    """
+
+
+@debug.command("skill")
+@json_option
+@click.pass_obj
+def debug_skill(app: App, as_json: bool) -> None:
+    """Print every skill with its content, as 0x0 does. Always JSON.
+
+    \b
+    Example:
+      skilldb debug skill
+    """
+    skills = app.index.list(app.cwd)
+    bodies = skills[0].texts.encoded("body", skills) if skills else ()
+    text = json.encoder.encode_basestring_ascii
+    print_array(
+        f'{{"name": {text(skill.name)}, "description": {text(skill.description)}, '
+        f'"location": {text(skill.location)}, "content": '.encode()
+        + body
+        + b"}"
+        for skill, body in zip(skills, bodies, strict=True)
+    )
+
+
+@click.command()
+@click.option(
+    "--check", metavar="PATH", help="Say whether a skill opens PATH; exit 1 if none does."
+)
+@json_option
+@click.pass_obj
+def permissions(app: App, check: str | None, as_json: bool) -> int:
+    """Print the folder rules that the agent adds for its skills.
+
+    \b
+    Example:
+      skilldb permissions --json
+    """
+    if check is None:
+        rules = app.index.permissions(app.cwd)
+        if as_json:
+            print_json(rules)
+        else:
+            table(("permission", "pattern", "action"), (list(rule.values()) for rule in rules))
+        return 0
+    skill = app.index.check_permission(check, app.cwd)
+    if as_json:
+        print_json({"path": check, "allowed": skill is not None, "skill": skill})
+    else:
+        verdict = ("allowed", check, skill.name) if skill else ("denied", check, "in no skill")
+        table((), [verdict])
+    return 0 if skill else FINDINGS

@@ -1,0 +1,110 @@
+"""The `skilldb` command: global options, loading a command when it is called, and errors."""
+
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+import click
+
+from skilldb import __version__
+from skilldb.cli.app import App
+from skilldb.cli.output import error_line
+from skilldb.discovery import agents
+from skilldb.errors import NotFoundError, SkilldbError
+
+# For each module: the heading in the help, and its commands.
+SECTIONS = {
+    "lookup": ("Look up", ("list", "show", "debug", "permissions")),
+    "explain": ("Explain", ("why", "provenance", "shadows", "agents")),
+    "audit": ("Audit", ("scan", "log", "where", "doctor", "sql")),
+    "review": ("Review", ("lock", "verify", "diff")),
+    "serve": ("Serve agents", ("search", "prompt", "watch", "mcp")),
+    "admin": ("Administer", ("remote", "db")),
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for _, names in SECTIONS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, (_, names) in SECTIONS.items():
+            if cmd_name in names:
+                attribute = "list_" if cmd_name == "list" else cmd_name
+                command: click.Command = getattr(import_module(f"skilldb.cli.{module}"), attribute)
+                return command
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in SECTIONS.values():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl([(n, c.get_short_help_str(64)) for n, c in commands if c])
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("-C", "cwd", metavar="DIR", help="Answer as if started in DIR.")
+@click.option("--db", metavar="FILE", help="The database. [env: SKILLDB_DB]")
+@click.option(
+    "--agent", type=click.Choice(agents.NAMES), help="Whose rules apply. [env: SKILLDB_AGENT]"
+)
+@click.option("--no-home", is_flag=True, help="Leave out the user's and the machine's sources.")
+@click.option("--offline", is_flag=True, help="Make no request.")
+@click.option("-q", "--quiet", is_flag=True, help="Print no warnings.")
+@click.version_option(__version__, prog_name="skilldb", message="%(prog)s %(version)s")
+@click.pass_context
+def cli(
+    context: click.Context,
+    cwd: str | None,
+    db: str | None,
+    agent: str | None,
+    no_home: bool,
+    offline: bool,
+    quiet: bool,
+) -> None:
+    """Find, explain and audit the skills that a coding agent loads.
+
+    \b
+    Example:
+      skilldb -C packages/web why deploy
+    """
+    context.obj.open(cwd, db, agent, no_home, offline, quiet)
+    if context.invoked_subcommand in ("watch", "mcp"):
+        import gc
+
+        gc.enable()
+
+
+def run() -> int:
+    """Run the command line, and return the exit status. No traceback reaches the user."""
+    app, status, message = App(), 0, None
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError):
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = cli.main(prog_name="skilldb", obj=app, standalone_mode=False) or 0
+        sys.stdout.flush()
+    except SystemExit as request:  # Shell completion, or a closed pipe that click saw.
+        closed = isinstance(request.__context__, BrokenPipeError)
+        status = 0 if closed else int(request.code or 0)
+    except BrokenPipeError:
+        status = 0
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except SkilldbError as error:
+        status, message = 1 if isinstance(error, NotFoundError) else 2, str(error)
+    except Exception as error:
+        if os.environ.get("SKILLDB_DEBUG"):
+            raise
+        hint = "" if isinstance(error, OSError) else "; set SKILLDB_DEBUG=1 to see where"
+        status, message = 2, f"{type(error).__name__}: {error}{hint}"
+    with suppress(OSError):
+        app.print_warnings()
+        if message:
+            error_line("error", message)
+        sys.stdout.flush()
+    return status

@@ -1,0 +1,78 @@
+"""lock, verify and diff."""
+
+import click
+
+from skilldb.cli.app import App, json_option
+from skilldb.cli.output import note, print_json, short, working
+from skilldb.cli.reports import format_options, report_differences
+from skilldb.text import one_line
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def lock(app: App, as_json: bool) -> int:
+    """Write skilldb.lock for every skill in the repository.
+
+    Exits 3 if something could not be seen.
+
+    \b
+    Example:
+      skilldb lock
+    """
+    with working("Locking", app.quiet):
+        locked = app.index.lock(app.cwd)
+    if as_json:
+        print_json(locked)
+    else:
+        verb = "written" if locked.changed else "unchanged"
+        count = f"{locked.skills} skill{'s' * (locked.skills != 1)}"
+        print(one_line(f"{short(locked.path, app.cwd)}: {verb}, {count}"))
+    return app.audit_status()
+
+
+@click.command()
+@click.option("--local", is_flag=True, help="Add your own skills that displace a locked one.")
+@format_options
+@click.pass_obj
+def verify(app: App, local: bool, form: str, as_json: bool) -> int:
+    """Check the repository against skilldb.lock.
+
+    Exits 1 if they differ, and otherwise 3 if something could not be seen.
+
+    \b
+    Example:
+      skilldb verify --format markdown
+    """
+    with working("Verifying", app.quiet):
+        differences = app.index.verify(app.cwd, local=local)
+    form = "json" if as_json else form
+    report_differences(form, "Differences from skilldb.lock", differences, app.unseen, "error")
+    if form == "text" and (differences or not app.unseen):
+        advice = "Review these, then run `skilldb lock` to accept them."
+        note(advice if differences else "The skills match the lock.")
+    return app.audit_status(bool(differences))
+
+
+@click.command()
+@click.argument("base", metavar="REV")
+@click.argument("head", metavar="[REV]", required=False)
+@click.option("--exit-code", is_flag=True, help="Exit 1 if anything differs.")
+@format_options
+@click.pass_obj
+def diff(app: App, base: str, head: str | None, exit_code: bool, form: str, as_json: bool) -> int:
+    """Show what a branch does to the skills.
+
+    With one revision: what HEAD changed since it parted from REV. With two: how they differ.
+
+    \b
+    Example:
+      skilldb diff HEAD
+    """
+    with working("Comparing", app.quiet):
+        differences = app.index.diff(base, head, app.cwd)
+    form = "json" if as_json else form
+    report_differences(form, "Changes to skills", differences, app.unseen, "note")
+    if form == "text" and not differences:
+        note("No committed change touches a skill.")
+    return int(exit_code and bool(differences))

@@ -1,0 +1,101 @@
+"""search, prompt, watch and mcp."""
+
+import json
+import sys
+
+import click
+
+from skilldb.cli.app import FINDINGS, App, json_option
+from skilldb.cli.output import error_line, note, print_json, table
+
+
+@click.command()
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option(
+    "-n", "--limit", type=click.IntRange(1), default=10, metavar="N", help="At most N; 10."
+)
+@json_option
+@click.pass_obj
+def search(app: App, words: tuple[str, ...], limit: int, as_json: bool) -> int:
+    """Search the skills in effect, the best match first.
+
+    Exits 1 if nothing matches.
+
+    \b
+    Example:
+      skilldb search "ship a release"
+    """
+    hits = app.index.search(" ".join(words), app.cwd, limit=limit)
+    if as_json:
+        print_json(hits)
+    else:
+        table(("name", "match"), ((hit.skill.name, hit.snippet) for hit in hits), clip=True)
+        if not hits:
+            note("No skill matches.")
+    return 0 if hits else FINDINGS
+
+
+@click.command()
+@click.option("--budget", type=int, metavar="N", help="Print at most N characters.")
+@click.option("--for", "task", metavar="TEXT", help="Put the skills relevant to TEXT first.")
+@json_option
+@click.pass_obj
+def prompt(app: App, budget: int | None, task: str | None, as_json: bool) -> None:
+    """Print the <available_skills> block for a system prompt.
+
+    Over the budget, descriptions are cut to one length, at least 80 characters, and then skills
+    are left out from the end. Standard error names each.
+
+    \b
+    Example:
+      skilldb prompt --budget 8000 --for "fix the build"
+    """
+    built = app.index.prompt(app.cwd, budget=budget, task=task)
+    if as_json:
+        return print_json(built)
+    sys.stdout.write(built.text)
+    for what, names in (("shortened", built.shortened), ("left out", built.omitted)):
+        if names and not app.quiet:
+            error_line("warning", f"{what} to fit the budget ({len(names)}): {', '.join(names)}")
+    return None
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+@click.pass_obj
+def watch(app: App, as_json: bool) -> None:
+    """Print changes to the skills here as they happen.
+
+    \b
+    Example:
+      skilldb watch --json
+    """
+    import time
+
+    from skilldb.cli.reports import difference_json
+    from skilldb.clock import iso
+
+    app.runs_long = True
+    changes = app.index.watch(app.cwd)
+    if not as_json:
+        note("Watching for changes. Ctrl-C ends it.")
+    for change in changes:
+        now = iso(time.time())
+        if as_json:
+            print(json.dumps(difference_json(change, time=now)))
+        else:
+            table((), [(now, change.kind, change.name, change.path, change.summary)])
+        sys.stdout.flush()
+
+
+@click.command()
+@click.pass_obj
+def mcp(app: App) -> None:
+    """Serve the skills to an agent over MCP, on stdio.
+
+    \b
+    Example:
+      skilldb mcp
+    """
+    app.runs_long = True
+    app.index.serve_mcp(app.cwd)

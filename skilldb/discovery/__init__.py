@@ -1,0 +1,1 @@
+"""From the disk to values: config, sources in order, the walk and the header. No SQL."""

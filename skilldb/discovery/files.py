@@ -1,0 +1,65 @@
+"""Every file of a skill, with its hash, executable bit and link target."""
+
+import os
+import stat
+from typing import NamedTuple
+
+from skilldb.discovery.context import within
+from skilldb.discovery.reading import ABSENT, hash_file, reason
+from skilldb.discovery.stamps import UNSETTLED, Snapshot, stamp
+from skilldb.discovery.walk import ROOT
+
+
+class FileState(NamedTuple):
+    """`sha256` is of the content, behind a link too. It is None where there is no file to read."""
+
+    sha256: str | None
+    executable: bool = False
+    link: str | None = None
+
+
+Files = dict[str, FileState]  # By path in the skill. "." is there if the folder is behind a link.
+
+
+class Listing(NamedTuple):
+    files: Files
+    snapshot: Snapshot
+    unreadable: dict[str, str]  # Paths and causes.
+
+
+def list_files(folder: str, boundary: str | None) -> Listing:
+    """A link to a folder is followed once, if it stays in the skill or within `boundary`."""
+    real = os.path.realpath(folder)
+    files: Files = {} if real == folder else {ROOT: FileState(None, False, real)}
+    stamps, unreadable = {}, {}
+    followed, waiting = {real}, [ROOT]
+    while waiting:
+        path = waiting.pop()
+        full = os.path.join(folder, path)
+        try:
+            status, link = os.lstat(full), None
+            if stat.S_ISLNK(status.st_mode):
+                link = os.readlink(full)
+                files[path] = FileState(None, False, link)
+                status = os.stat(full)
+            stamps[path] = stamp(status)
+            if stat.S_ISREG(status.st_mode):
+                executable = bool(status.st_mode & stat.S_IXUSR)
+                files[path] = FileState(hash_file(full)[0], executable, link)
+            elif not stat.S_ISDIR(status.st_mode):
+                files[path] = FileState(None, False, link)
+            elif link is None or _follow(os.path.realpath(full), real, boundary, followed):
+                prefix = "" if path == ROOT else path + "/"
+                waiting += [prefix + name for name in sorted(os.listdir(full)) if name != ".git"]
+        except OSError as error:
+            stamps[path] = error.errno or UNSETTLED if error.errno in ABSENT else UNSETTLED
+            if error.errno not in ABSENT:
+                unreadable[path] = reason(error)
+    return Listing(files, Snapshot.pack(list(stamps), "", stamps.values()), unreadable)
+
+
+def _follow(target: str, real: str, boundary: str | None, followed: set[str]) -> bool:
+    # A target inside the skill is listed under its own path, and one above it would be a loop.
+    elsewhere = not (within(target, real) or within(real, target) or target in followed)
+    followed.add(target)
+    return elsewhere and boundary is not None and within(target, boundary)

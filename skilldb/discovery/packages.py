@@ -1,0 +1,107 @@
+"""A repository's packages: the folders from which the skills in effect may differ."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from skilldb.discovery.context import Context
+from skilldb.discovery.disk import Disk
+from skilldb.discovery.formats import PLACEHOLDER
+from skilldb.discovery.plan import Agent, Plan
+from skilldb.discovery.reading import ABSENT, reason
+from skilldb.discovery.walk import SKILL_FILE
+from skilldb.problems import Problem, problem
+
+
+class Layout(NamedTuple):
+    root: str
+    folders: Collection[str]
+    holding: dict[str, list[str]]  # For each name looked for, the folders that hold it.
+    problems: list[Problem]
+
+
+def walk_layout(root: str, markers: Collection[str]) -> Layout:
+    """Enters no link, config folder or other repository."""
+    holding: dict[str, list[str]] = {name: [] for name in (*markers, SKILL_FILE)}
+    folders, problems, waiting = set(), [], [root]
+    while waiting:
+        folder = waiting.pop()
+        names, below = [], []
+        try:
+            with os.scandir(folder) as scan:
+                for item in scan:
+                    if item.name in holding or item.name == ".git":
+                        names.append(item.name)
+                    elif item.is_dir(follow_symlinks=False):
+                        below.append(item.path)
+        except OSError as error:
+            if error.errno not in ABSENT:
+                problems.append(problem("unreadable", folder, 0, reason(error)))
+        if folder == root or ".git" not in names:
+            folders.add(folder)
+            waiting += below
+            for name in names:
+                holding.get(name, []).append(folder)
+    return Layout(root, folders, holding, problems)
+
+
+def listed_layout(root: str, paths: Iterable[str], markers: Collection[str]) -> Layout:
+    """The same, from the files that git lists."""
+    holding: dict[str, list[str]] = {name: [] for name in (*markers, SKILL_FILE)}
+    relative = {""}
+    for path in paths:
+        while path:
+            path, _, name = path.rpartition("/")
+            if name in holding:
+                holding[name].append(os.path.join(root, path) if path else root)
+            if path in relative:
+                break
+            relative.add(path)
+    folders = {f"{root}{os.sep}{path}" if path else root for path in relative}
+    return Layout(root, folders, holding, [])
+
+
+def plans(disk: Disk, agent: Agent, context: Context, layout: Layout) -> dict[str, Plan]:
+    """The plan of each package, parents before their children. The root always counts."""
+
+    def plan(folder: str) -> Plan:
+        return agent.plan(disk, context._replace(cwd=folder))
+
+    marked = {folder for marker in agent.markers for folder in layout.holding.get(marker, ())}
+    found = {folder: plan(folder) for folder in sorted(marked | {layout.root})}
+    written = {entry for keys in disk.configs.values() for entry in keys.get("paths", ())}
+    written |= {p.source for each in found.values() for p in each.places if p.kind == "path"}
+    written = {
+        re.sub(PLACEHOLDER, lambda m: context.env.get(m[2], "") if m[1] == "env" else "/", entry)
+        for entry in written
+    }
+    relative = [entry for entry in written if not os.path.isabs(entry) and entry[:2] != "~/"]
+    with_skills = _with_parents(layout.holding[SKILL_FILE]) if relative else set()
+    for entry in relative:
+        for folder in layout.folders:
+            target = os.path.normpath(os.path.join(folder, entry))
+            if folder not in found and (target in with_skills or _may_hide_skills(target, layout)):
+                candidate = plan(folder)
+                if any(place.path == target for place in candidate.places):
+                    found[folder] = candidate
+    return dict(sorted(found.items()))
+
+
+def _with_parents(folders: Iterable[str]) -> set[str]:
+    everything: set[str] = set()
+    for folder in folders:
+        while folder not in everything:
+            everything.add(folder)
+            folder = os.path.dirname(folder)
+    return everything
+
+
+def _may_hide_skills(target: str, layout: Layout) -> bool:
+    """Whether the folder may lead to skills by a way that the layout does not show."""
+    if target not in layout.folders:
+        return os.path.isdir(target)
+    for folder, folders, _ in os.walk(target):
+        if any(os.path.islink(os.path.join(folder, name)) or name == ".git" for name in folders):
+            return True
+    return False

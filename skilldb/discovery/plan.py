@@ -1,0 +1,79 @@
+"""What an agent is, and the plan that it yields for one folder: the places to search, in order."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from skilldb import limits
+from skilldb.discovery.context import Context
+from skilldb.discovery.disk import Disk
+from skilldb.problems import Problem
+
+
+class Entry(NamedTuple):
+    """One entry of a config list. `text` is as written, less secrets."""
+
+    key: str
+    text: str
+    file: str
+    line: int
+    displaced_by: str | None = None
+
+
+class Remote(NamedTuple):
+    url: str  # The only place where a URL's secrets are held.
+    identity: str
+    shown: str
+    expansions: tuple[tuple[str, str], ...] = ()  # Each placeholder's value, and the placeholder.
+
+    def __repr__(self) -> str:
+        return f"Remote({self.shown!r})"
+
+
+class Place(NamedTuple):
+    """A folder that is searched for SKILL.md files."""
+
+    kind: str
+    path: str
+    source: str  # What users call it. A config folder's skill/ and skills/ are one source.
+    entry: Entry | None = None
+    hidden: bool = False  # Folders whose name starts with a dot are searched too.
+    prefix: str = ""  # Goes before the name of each skill here.
+    remote: Remote | None = None
+
+    @property
+    def key(self) -> tuple[str, bool]:
+        """Places with one key share their stored rows, whichever agent or folder asks."""
+        return self.path, self.hidden
+
+
+# Given a skill's name, its header's name, its SKILL.md and its place: why it is off, if it is.
+Switch = Callable[[str, str | None, str, Place], str | None]
+
+
+class Plan(NamedTuple):
+    places: list[Place]  # The weakest first.
+    problems: Sequence[Problem] = ()
+    displaced: Sequence[Entry] = ()
+    permission: Sequence[tuple[str, str]] = ()  # Name patterns and actions; the last match wins.
+    ignored: Sequence[tuple[Place, str]] = ()  # Places that the agent does not read here, and why.
+    switched_off: Switch | None = None
+
+
+class Agent(NamedTuple):
+    """An agent's rules. docs/agents.md explains each field, and how to add an agent."""
+
+    name: str
+    plan: Callable[[Disk, Context], Plan]
+    markers: tuple[str, ...]  # A folder that holds one of these is a package.
+    skips: int  # Faults for which a file is skipped.
+    repairs: int = 0  # Faults that the agent rejects, and that skilldb mends.
+    depths: tuple[int, int] = (0, limits.SOURCE_DEPTH)  # 0 is a SKILL.md in the place itself.
+    skips_folder: str | None = None
+    folder_cap: int | None = None  # Only so many folders of a place are read, level by level.
+    named_by_folder: bool = False
+    described_by_body: bool = False  # With no description, the first line of the body serves.
+    rename: Callable[[str], str] | None = None
+    redescribe: Callable[[str], str] | None = None
+    duplicates: str = "later"  # Or "race", or "kept".
+    one_per_file: bool = False  # A file that two paths reach loads once, whatever its names.
+    real_locations: bool = False

@@ -1,0 +1,111 @@
+"""Making the stored rows of some places equal to the disk, and reading them while they are."""
+
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from skilldb.discovery import faults
+from skilldb.discovery.context import Context
+from skilldb.discovery.disk import Disk
+from skilldb.discovery.plan import Place
+from skilldb.store import reads
+from skilldb.store.database import Database
+from skilldb.store.reads import RemoteSummary, Stored
+
+if TYPE_CHECKING:
+    from skilldb.lookup.passes import Passes
+    from skilldb.remote.fetch import Progress
+
+T = TypeVar("T")
+_UNLOCKED_ATTEMPTS = 3
+
+
+class Checked(NamedTuple):
+    """The places that have rows, and the remote sources, as just checked."""
+
+    stored: dict[tuple[str, bool], Stored]
+    remotes: dict[str, RemoteSummary]
+
+
+class Refresh(NamedTuple):
+    """Ask remote sources now, due or not. With `only`, just those of these identities."""
+
+    only: frozenset[str] | None = None
+    progress: "Progress | None" = None
+
+
+def read_fresh(
+    database: Database,
+    disk: Disk,
+    context: Context,
+    places: Iterable[Place],
+    read: Callable[[Checked], T],
+    refresh: Refresh | None = None,
+) -> T:
+    """Bring the places up to date, and call `read` while no other process can change them."""
+    distinct = list({place.key: place for place in places}.values())
+    remote = [place for place in distinct if place.remote]
+    repository = disk.worktree(context.cwd)
+    record_config_news(database, disk, repository)
+    if remote:
+        from skilldb.lookup import remotes
+
+        remotes.update(database, context, repository, remote, refresh)
+
+    attempt, repaired = 0, False
+    while True:
+        attempt += 1
+        # Work happens outside the write lock. Only a process that keeps losing takes it first.
+        with database.writing() if attempt > _UNLOCKED_ATTEMPTS else nullcontext():
+            checked, passes = _check(database, disk, context, distinct)
+            committed = passes is None or passes.commit(checked.stored, repository)
+            damaged = passes.damaged if passes and not repaired else []
+            with database.reading():
+                expected = {row.id: row.generation for row in checked.stored.values()}
+                if committed and not damaged and reads.generations(database, expected) == expected:
+                    return read(checked)
+        if damaged:
+            remotes.update(database, context, repository, damaged, None, suspect=True)
+            repaired = True
+
+
+def record_config_news(database: Database, disk: Disk, repository: str | None) -> None:
+    if disk.config_news and database.keeps_history:
+        from skilldb.store.writes import record_configs
+
+        record_configs(database, disk.config_news, repository)
+        disk.config_news.clear()
+
+
+def _check(
+    database: Database, disk: Disk, context: Context, places: list[Place]
+) -> tuple[Checked, "Passes | None"]:
+    checked, passes = Checked({}, {}), None
+    with database.reading():
+        rows = [reads.source(database, *place.key) for place in places]
+        for place in places:
+            if place.remote and (summary := reads.remote_summary(database, place.remote.identity)):
+                checked.remotes[place.remote.identity] = summary
+
+    for place, stored in zip(places, rows, strict=True):
+        starts = ""
+        if place.remote:
+            summary = checked.remotes.get(place.remote.identity)
+            if summary is None or summary.format is None:
+                continue
+            starts = "\n".join(f"{name}/{held}" for name, _, held, _, _ in summary.entries if held)
+        elif stored is None and not disk.may_be_folder(place.path):
+            continue
+        stale = stored.snapshot.stale(place.path) if stored else set()
+        if stored:
+            if context.rehash:
+                stale = set(range(len(stored.snapshot.path_list())))
+            checked.stored[place.key] = stored
+            if not stale and (stored.parser, stored.starts) == (faults.PARSER_VERSION, starts):
+                continue
+        if passes is None:
+            from skilldb.lookup.passes import Passes
+
+            passes = Passes(database, context)
+        passes.run(place, stored, stale, starts)
+    return checked, passes

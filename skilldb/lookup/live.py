@@ -1,0 +1,96 @@
+"""Views that an open Index keeps for as long as events show them to be true."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from skilldb.discovery.context import Context, StrPath, absolute, physical
+from skilldb.discovery.plan import Agent
+from skilldb.lookup.session import Session
+from skilldb.lookup.view import Asker, View
+
+if TYPE_CHECKING:
+    from skilldb.lookup.events import Events
+
+_KEPT_VIEWS = 64
+
+
+class LiveViews:
+    def __init__(self, session: Session, agent: Agent, context: Context, events: bool) -> None:
+        self._session, self._agent, self._context = session, agent, context
+        self._use_events = events and sys.platform == "linux"
+        self._events: Events | None = None
+        self._asked: dict[str, bool] = {}  # Folders asked about before, and whether watchable.
+        self._views: dict[str, tuple[View, float, float]] = {}
+
+    def asker(self, cwd: StrPath | None) -> Asker:
+        return Asker(self._session, self._agent, self._context._replace(cwd=physical(cwd)))
+
+    def view(self, cwd: StrPath | None, name: str | None = None) -> View:
+        """A fresh view. With a name it may hold only that name's candidates."""
+        folder = absolute(cwd)
+        with self._session.lock:
+            if self._events and self._events.forked:
+                self.close()
+            if self._events and self._events.changed():
+                self._views.clear()
+                self._asked.clear()
+            if folder in self._views:
+                view, since, until = self._views[folder]
+                if since <= time.time() < until:
+                    return view
+                del self._views[folder]
+            # Watching costs more than a check, so it waits for a second call with no change.
+            if self._use_events and self._asked.get(folder):
+                return self._watched_view(folder)
+            self._asked.setdefault(folder, True)
+            return self.asker(folder).view(name)
+
+    def uses_events(self, view: View) -> bool:
+        """Whether asking again about this view's folder is, or will soon be, free."""
+        return self._use_events and self._asked.get(view.context.cwd, True)
+
+    def _watched_view(self, folder: str) -> View:
+        from skilldb.lookup.events import Events, UnwatchableError
+
+        view = self.asker(folder).view()
+        paths = {(folder, False), *self._rests_on(view)}
+        try:
+            self._events = self._events or Events()
+            self._events.watch(paths)
+        except (OSError, UnwatchableError):
+            # Give the watches back: a shortage of them harms every program of this user.
+            refused = {path: False for path, watchable in self._asked.items() if not watchable}
+            self.close()
+            self._asked = refused | {folder: False}
+            return view
+        # Only a check made after the watches were set is covered by them.
+        since = time.time()
+        view = self.asker(folder).view()
+        blind = any(problem.code == "unreadable" for problem in view.problems)
+        if not blind and paths.issuperset(self._rests_on(view)):
+            if len(self._views) >= _KEPT_VIEWS:
+                del self._views[next(iter(self._views))]
+            dues = [] if view.context.offline else [s.due_at for s in view.checked.remotes.values()]
+            self._views[folder] = (view, since, min(dues, default=float("inf")))
+        return view
+
+    def _rests_on(self, view: View) -> Iterator[tuple[str, bool]]:
+        yield from view.disk.consulted.items()
+        for place in view.plan.places:
+            yield place.path, False
+            if place.remote and self._session.path:
+                yield self._session.path, True  # Another process may refresh the source.
+            if stored := view.checked.stored.get(place.key):
+                root = place.path + os.sep
+                yield from ((root + path, True) for path in stored.snapshot.path_list())
+
+    def close(self) -> None:
+        with self._session.lock:
+            if self._events:
+                self._events.close()
+            self._events = None
+            self._views.clear()
+            self._asked.clear()

@@ -1,0 +1,43 @@
+"""The folders that the agent may read because a skill lives there."""
+
+import os
+from typing import TypedDict
+
+from skilldb.discovery.context import within
+from skilldb.lookup.skill import SKIPPED, Skill
+from skilldb.lookup.view import View
+from skilldb.problems import Warn, problem
+
+
+class Rule(TypedDict):
+    permission: str
+    pattern: str
+    action: str
+
+
+def _loaded(view: View) -> dict[str, Skill]:
+    """By folder. A shadowed skill opens its folder too."""
+    loaded = (skill for skill in reversed(view.candidates) if skill.status != SKIPPED)
+    return {os.path.dirname(skill.location): skill for skill in loaded}
+
+
+def rules(view: View, warn: Warn) -> list[Rule]:
+    found = []
+    for folder in sorted(_loaded(view)):
+        if "*" in folder or "?" in folder:
+            warn(problem("wildcard-folder", folder))
+        else:
+            pattern = os.path.join(folder, "*")
+            found.append(Rule(permission="external_directory", pattern=pattern, action="allow"))
+    return found
+
+
+def opener(view: View, path: str) -> Skill | None:
+    """The skill whose real folder holds the real `path`; the innermost if several do."""
+    real = os.path.realpath(os.path.join(view.context.cwd, path))
+    holders = [
+        (len(home), skill)
+        for folder, skill in _loaded(view).items()
+        if within(real, home := view.disk.real(folder))
+    ]
+    return max(holders, key=lambda holder: holder[0])[1] if holders else None

@@ -1,0 +1,115 @@
+"""The database that an Index uses, and what happens when it cannot be used."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from skilldb.errors import DamagedDatabaseError, DatabaseError
+from skilldb.problems import Warn, problem
+from skilldb.store import database as databases
+from skilldb.store.database import Database
+
+T = TypeVar("T")
+
+LOOKUP_LOCK_WAIT = 5.0
+AUDIT_LOCK_WAIT = 30.0
+_TRY_THE_FILE_AGAIN = 30.0
+
+
+class Session:
+    """With no path, the session is in memory by choice, and warns of nothing."""
+
+    def __init__(self, path: str | None, warn: Warn, is_default: bool = False) -> None:
+        self.path, self.warn, self._is_default = path, warn, is_default
+        self.lock = threading.RLock()
+        self._file: Database | None = None
+        self._memory: Database | None = None
+        self._ready = False
+        self._pid = os.getpid()
+        self._trouble = ""
+        self._retry_at = 0.0
+
+    def lookup(self, work: Callable[[Database], T]) -> T:
+        """Do work that needs no history. If the file fails, it is done again in memory."""
+        with self.lock:
+            if self.path and time.monotonic() >= self._retry_at:
+                try:
+                    return self._on_file(work, LOOKUP_LOCK_WAIT)
+                except DatabaseError as error:
+                    self._fall_back(error)
+            if self.path:
+                self.warn(problem("database-unusable", self.path, 0, self._trouble))
+            self._memory = self._memory or databases.in_memory()
+            return work(self._memory)
+
+    def audit(self, work: Callable[[Database], T]) -> T:
+        """Do work that reads or adds to history, for which memory would give a wrong answer."""
+        with self.lock:
+            return self._on_file(work, AUDIT_LOCK_WAIT)
+
+    def inspect(self, work: Callable[[Database], T]) -> T:
+        """Do work on the file as it is, without upgrading it or setting it aside."""
+        with self.lock:
+            return self._attempt(work, AUDIT_LOCK_WAIT, prepare=False)
+
+    def _on_file(self, work: Callable[[Database], T], wait: float) -> T:
+        try:
+            return self._attempt(work, wait)
+        except DatabaseError as error:
+            file = self._file
+            damaged = isinstance(error, DamagedDatabaseError)
+            if not (self.path and file and (damaged or file.was_replaced())):
+                raise
+            if not file.was_replaced():
+                self._close_file()
+                aside = databases.set_aside(self.path, file.inode, self._is_default)
+                self.warn(problem("database-damaged", self.path, 0, aside))
+                from skilldb.store.admin import salvage
+
+                self._attempt(lambda database: salvage(aside, database), wait)
+        return self._attempt(work, wait)
+
+    def _attempt(self, work: Callable[[Database], T], wait: float, prepare: bool = True) -> T:
+        assert self.path
+        if self._pid != os.getpid():  # A connection must not cross a fork.
+            self._pid, self._file, self._ready = os.getpid(), None, False
+        if self._file and self._file.was_replaced():
+            self._close_file()
+        try:
+            file = self._file = self._file or databases.connect(self.path)
+            file.wait_for_locks(wait)
+            # Asked every time, as a newer skilldb may upgrade the file under an open Index.
+            if prepare and not (self._ready and file.revision() == databases.REVISION):
+                self._ready = False
+                databases.prepare(file)
+                self._ready = True
+            return work(file)
+        except Exception as error:
+            if failure := databases.failure(error, self.path):
+                raise failure from None
+            raise
+
+    def _fall_back(self, error: DatabaseError) -> None:
+        from skilldb.store.remotes import carry_over
+
+        self._trouble = str(error).removeprefix(f"{self.path}: ")
+        self._retry_at = time.monotonic() + _TRY_THE_FILE_AGAIN
+        if self._memory is None:
+            self._memory = databases.in_memory()
+            if self._file and self._ready:
+                self._file.wait_for_locks(0)
+                carry_over(self._file, self._memory)
+
+    def _close_file(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file, self._ready = None, False
+
+    def close(self) -> None:
+        with self.lock:
+            self._close_file()
+            if self._memory:
+                self._memory.close()
+            self._memory, self._retry_at = None, 0.0

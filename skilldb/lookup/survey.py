@@ -1,0 +1,132 @@
+"""The answers for one agent in many packages at once."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from skilldb.discovery import packages
+from skilldb.discovery.disk import Disk
+from skilldb.discovery.packages import Layout
+from skilldb.discovery.plan import Place, Plan
+from skilldb.discovery.walk import SKILL_FILE
+from skilldb.errors import SkilldbError
+from skilldb.lookup import warnings
+from skilldb.lookup.freshness import Checked, Refresh, read_fresh
+from skilldb.lookup.resolve import resolve
+from skilldb.lookup.skill import Skill, Texts
+from skilldb.lookup.view import Asker, look, new_disk
+from skilldb.problems import Problem, problem
+from skilldb.store.database import Database
+
+
+class Survey(NamedTuple):
+    disk: Disk
+    plans: dict[str, Plan]
+    files: list[Skill]  # Every SKILL.md. Only `rulings` can say whether one is in effect.
+    # For each package, the candidates of each name that may fare otherwise than in the one above.
+    rulings: dict[str, list[Skill]]
+    problems: list[Problem]
+
+
+def survey(database: Database, asker: Asker, whole_repository: bool) -> Survey:
+    if whole_repository:
+        root = new_disk(database, asker.context).worktree(asker.context.cwd)
+        if root is None:
+            raise SkilldbError(f"{asker.context.cwd}: --all needs a git repository")
+        return survey_layout(database, asker, packages.walk_layout(root, asker.agent.markers))
+    view = look(database, asker)
+    cwd = asker.context.cwd
+    return Survey(
+        view.disk, {cwd: view.plan}, view.candidates, {cwd: view.candidates}, view.problems
+    )
+
+
+def survey_layout(
+    database: Database, asker: Asker, layout: Layout, refresh: Refresh | None = None
+) -> Survey:
+    session, agent, context = asker
+    disk, texts = new_disk(database, context), Texts(session)
+    with database.reading():
+        plans = packages.plans(disk, agent, context, layout)
+    distinct = {(p.key, p.prefix): p for plan in plans.values() for p in plan.places}
+    places, problems = [], [*layout.problems, *_plan_problems(disk, plans.values())]
+    for place in distinct.values():
+        if context.fence and not place.remote and disk.escapes(place.path):
+            problems.append(problem("leaves-repository", place.path, 0, "the link"))
+        else:
+            places.append(place)
+
+    def read(checked: Checked) -> Survey:
+        plain = agent._replace(one_per_file=False, folder_cap=None, described_by_body=False)
+        files = resolve(database, plain, Plan(places), checked, texts)
+        found = warnings.of_places(database, context, agent, places, checked, files)
+        if (committable := context.committable) is not None:
+            ignored = {s.id for s in files if not s.place.remote and s.location not in committable}
+            found += [
+                problem("not-locked", skill.location, 0, f"git ignores this {SKILL_FILE}")
+                for skill in files
+                if skill.id in ignored
+            ]
+            files = [skill for skill in files if skill.id not in ignored]
+        names: dict[tuple[str, bool], dict[str, list[int]]] = {}
+        for skill in files:
+            names.setdefault(skill.place.key, {}).setdefault(skill.name, []).append(skill.id)
+
+        rulings = {}
+        searched = {
+            package: [place.key for place in plan.places if place.key in names]
+            for package, plan in plans.items()
+        }
+        for package, plan in plans.items():
+            above = _package_above(package, searched)
+            ids = _ids_to_rule_on(searched[package], searched[above] if above else [], names)
+            ruling = resolve(database, agent, plan, checked, texts, ids=ids) if ids else []
+            rulings[package] = ruling
+            found += warnings.of_duplicates(agent, ruling)
+        everything = list(dict.fromkeys([*problems, *disk.problems, *found]))
+        return Survey(disk, plans, files, rulings, everything)
+
+    return read_fresh(database, disk, context, places, read, refresh)
+
+
+def _package_above(package: str, known: dict[str, list[tuple[str, bool]]]) -> str | None:
+    while (parent := os.path.dirname(package)) != package:
+        if parent in known:
+            return parent
+        package = parent
+    return None
+
+
+def _ids_to_rule_on(
+    here: list[tuple[str, bool]],
+    above: list[tuple[str, bool]],
+    names: dict[tuple[str, bool], dict[str, list[int]]],
+) -> set[int]:
+    """The candidates of the names in places that came, went or changed their order."""
+    same_order = [key for key in here if key in above] == [key for key in above if key in here]
+    new = [key for key in here if not same_order or key not in above]
+    open_names = {name for key in new for name in names[key]}
+    for gone in set(above).difference(here):
+        for key in here:
+            open_names |= names[gone].keys() & names[key].keys()
+    return {n for key in here for name in names[key].keys() & open_names for n in names[key][name]}
+
+
+def _plan_problems(disk: Disk, plans: Iterable[Plan]) -> list[Problem]:
+    """A relative `paths` entry is missing only if it leads nowhere from any package."""
+    found: dict[Problem, None] = {}
+    listed: set[Place] = set()
+    for plan in plans:
+        found |= dict.fromkeys(plan.problems)
+        listed.update(place for place in plan.places if place.kind == "path")
+    useful = {
+        (place.entry.file, place.entry.line, place.source)
+        for place in listed
+        if place.entry and disk.may_be_folder(place.path)
+    }
+    return [
+        each
+        for each in found
+        if each.code != "missing-path"
+        or not any((each.path, each.line) == at[:2] and f"'{at[2]}'" in each.cause for at in useful)
+    ]

@@ -1,0 +1,118 @@
+"""The answer for one agent in one folder."""
+
+from collections.abc import Iterable
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from skilldb.discovery.context import Context
+from skilldb.discovery.disk import Disk
+from skilldb.discovery.plan import Agent, Plan
+from skilldb.errors import NotFoundError
+from skilldb.lookup import warnings
+from skilldb.lookup.freshness import Checked, Refresh, read_fresh, record_config_news
+from skilldb.lookup.resolve import resolve
+from skilldb.lookup.session import Session
+from skilldb.lookup.skill import ACTIVE, Skill, Texts
+from skilldb.problems import Problem
+from skilldb.store import reads
+from skilldb.store.database import Database
+
+
+class View:
+    def __init__(
+        self,
+        agent: Agent,
+        context: Context,
+        disk: Disk,
+        plan: Plan,
+        checked: Checked,
+        candidates: list[Skill],
+        problems: list[Problem],
+    ) -> None:
+        self.agent, self.context, self.disk, self.plan = agent, context, disk, plan
+        self.checked = checked
+        self.candidates = candidates  # Every file, by name, the strongest first.
+        self.problems = problems
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        return [skill for skill in self.candidates if skill.status == ACTIVE]
+
+    @cached_property
+    def by_name(self) -> dict[str, Skill]:
+        return {skill.name: skill for skill in reversed(self.skills)}
+
+    @cached_property
+    def served(self) -> list[Skill]:
+        """What an agent may be given."""
+        return [skill for skill in self.skills if skill.is_served]
+
+    @property
+    def repository(self) -> str | None:
+        return self.disk.worktree(self.context.cwd)
+
+    def problems_about(self, name: str | None) -> list[Problem]:
+        """Those that bear on one name: its own files', and all that are about no single file."""
+        if name is None or not self.problems:
+            return self.problems
+        return [p for p in self.problems if self._owners.get(p.path, name) == name]
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        return {skill.location: skill.name for skill in self.candidates}
+
+    def near_names(self, name: str) -> list[str]:
+        import difflib
+
+        names = {known.casefold(): known for known in self.by_name}
+        return [names[near] for near in difflib.get_close_matches(name.casefold(), names, n=3)]
+
+    def not_found(self, name: str) -> NotFoundError:
+        near = self.near_names(name)
+        hint = f"did you mean {', '.join(near)}?" if near else "`skilldb why` looks for the cause"
+        return NotFoundError(f"no skill named '{name}' is in effect here; {hint}")
+
+
+class Asker(NamedTuple):
+    """Who asks, from where, and with which database."""
+
+    session: Session
+    agent: Agent
+    context: Context
+
+    def view(self, name: str | None = None) -> View:
+        return self.session.lookup(lambda database: look(database, self, name))
+
+    def offline(self) -> "Asker":
+        return self._replace(context=self.context._replace(offline=True))
+
+    def warn(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self.session.warn(problem)
+
+
+def new_disk(database: Database, context: Context) -> Disk:
+    return Disk(context, partial(reads.config, database))
+
+
+def look(
+    database: Database, asker: Asker, name: str | None = None, refresh: Refresh | None = None
+) -> View:
+    """The fresh view, of every name or of just one."""
+    session, agent, context = asker
+    disk = new_disk(database, context)
+    plan = agent.plan(disk, context)
+
+    def read(checked: Checked) -> View:
+        candidates = resolve(database, agent, plan, checked, Texts(session), name)
+        problems = [
+            *disk.problems,
+            *plan.problems,
+            *warnings.of_places(database, context, agent, plan.places, checked, candidates),
+            *warnings.of_duplicates(agent, candidates),
+        ]
+        return View(agent, context, disk, plan, checked, candidates, problems)
+
+    view = read_fresh(database, disk, context, plan.places, read, refresh)
+    record_config_news(database, disk, view.repository)  # An agent may read files beside a skill.
+    return view

@@ -1,0 +1,1 @@
+"""The review gate: a repository as every clone has it, locked, verified and compared."""

@@ -1,0 +1,131 @@
+"""`lock` and `verify`. Neither opens the user's database."""
+
+import os
+from collections.abc import Container, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from skilldb import limits
+from skilldb.audit.differences import Difference, compare
+from skilldb.audit.manifest import Manifest, carry_unseen, key_of
+from skilldb.discovery import agents
+from skilldb.discovery.context import Context, upward, within
+from skilldb.discovery.disk import Disk
+from skilldb.discovery.reading import read_bytes, reason
+from skilldb.errors import SkilldbError
+from skilldb.lookup.session import Session
+from skilldb.lookup.survey import survey
+from skilldb.lookup.view import Asker
+from skilldb.lookup.warnings import contests, same_file
+from skilldb.problems import Problem, problem
+from skilldb.review import lockfile
+from skilldb.review.tree import LOCK_FILE
+from skilldb.review.worktree import Worktree
+from skilldb.text import decode
+
+_BEARING = ("not-locked", "placeholder-in-url", "bad-url", "remote-entry-skipped")
+
+
+class Locked(NamedTuple):
+    path: str
+    skills: int
+    changed: bool
+
+
+def repository_root(context: Context) -> str:
+    root = Disk(context, lambda path: None).worktree(context.cwd)
+    if root is None:
+        raise SkilldbError(f"{context.cwd}: not inside a git repository")
+    return root
+
+
+def _survey(
+    root: str, context: Context, old: Manifest, contactable: Container[str] | None
+) -> tuple[Manifest, list[Problem]]:
+    tree = Worktree(root, context.env)
+    new = tree.manifest(contactable, context.offline)
+    problems = [each for each in tree.problems if each.unseen or each.code in _BEARING]
+    problems += [
+        problem("not-locked", path, 0, "git ignores this")
+        for path in tree.ignored
+        if any(folder in new.items for folder in upward(path)[1:])
+    ]
+    # Behind a link that leaves the repository nothing was ever locked, so nothing is carried.
+    carry_unseen(old, new, [each for each in problems if each.code != "leaves-repository"])
+    for each in problems:
+        for folder in upward(each.path)[1:] if each.code == "unreadable" else ():
+            name = each.path[len(folder) + 1 :]
+            if folder in new.items and folder in old.items and name in old.items[folder].files:
+                new.items[folder].files.setdefault(name, old.items[folder].files[name])
+    return new, problems
+
+
+def lock(asker: Asker) -> Locked:
+    root = repository_root(asker.context)
+    path, before, old = os.path.join(root, LOCK_FILE), "", Manifest({}, {}, {})
+    with suppress(OSError):
+        before = decode(read_bytes(path, limits.LOCK_BYTES))[0]
+    try:
+        old = lockfile.loads(path, before)
+    except SkilldbError:
+        if lockfile.format_of(before) > lockfile.FORMAT:
+            raise
+    manifest, problems = _survey(root, asker.context, old, None)
+    asker.warn(problems)
+    text = lockfile.dumps(manifest)
+    changed = text != before.replace("\r\n", "\n")
+    if changed:
+        # Replaced whole: a kill leaves the old lock, and a link called so is not written through.
+        draft = f"{path}.{os.getpid()}.tmp"
+        try:
+            with open(draft, "x", encoding="ascii", newline="\n") as file:
+                file.write(text)
+            os.replace(draft, path)
+        except OSError as error:
+            with suppress(OSError):
+                os.unlink(draft)
+            raise SkilldbError(f"{path}: cannot be written ({reason(error)})") from None
+    return Locked(path, len(manifest.items), changed)
+
+
+def verify(asker: Asker, local: bool) -> list[Difference]:
+    root = repository_root(asker.context)
+    old = lockfile.read(os.path.join(root, LOCK_FILE))
+    locked_urls = {url for keys in old.configs.values() for url in keys.get("url_ids", ())}
+    new, problems = _survey(root, asker.context, old, locked_urls)
+    asker.warn(problems)
+    displaced = _displacements(asker, root, old, locked_urls) if local else ()
+    return [*compare(old, new), *displaced]
+
+
+def _displacements(
+    asker: Asker, root: str, locked: Manifest, locked_urls: set[str]
+) -> Iterator[Difference]:
+    """Skills that are not locked, and that win over a locked one for this user."""
+
+    def short(key: str) -> str:
+        return os.path.relpath(key, root) if within(key, root) else key
+
+    locked_for = {agent for by_agent in locked.winners.values() for agent in by_agent}
+    with TemporaryDirectory(prefix="skilldb-") as cache, closing(Session(None, id)) as session:
+        for agent in (agent for agent in agents.every() if agent.name in locked_for):
+            context = asker.context._replace(env={**asker.context.env, "XDG_CACHE_HOME": cache})
+            # The user's own URLs are those in effect where no project has a say.
+            own = agent.plan(Disk(context, lambda path: None), context._replace(cwd=cache)).places
+            allowed = locked_urls | {place.remote.identity for place in own if place.remote}
+            personal = Asker(session, agent, context._replace(contactable=allowed))
+            found = session.lookup(partial(survey, asker=personal, whole_repository=True))
+            asker.warn(p for p in found.problems if p.unseen and not within(p.path, root))
+            displaced: dict[tuple[str, str, str], list[str]] = {}
+            for package, ruling in found.rulings.items():
+                for winner, *losers in contests(ruling):
+                    mine = short(key_of(winner))
+                    for loser in () if mine in locked.items else losers:
+                        theirs = short(key_of(loser))
+                        if theirs in locked.items and not same_file(winner, loser):
+                            key = (winner.name, mine, theirs)
+                            displaced.setdefault(key, []).append(short(package))
+            for (name, mine, theirs), packages in displaced.items():
+                yield Difference("winner", name, mine, theirs, (), packages, [agent.name])

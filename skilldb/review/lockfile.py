@@ -1,0 +1,115 @@
+"""skilldb.lock: JSON Lines in blocks, one for each config file and each skill.
+
+Every line stands on its own, so that a diff reads well and a union merge stays valid.
+"""
+
+import json
+import re
+from typing import Any
+
+from skilldb import limits
+from skilldb.audit.manifest import Item, Manifest
+from skilldb.discovery.files import FileState
+from skilldb.discovery.reading import read_bytes, reason
+from skilldb.discovery.walk import SKILL_FILE
+from skilldb.errors import SkilldbError
+from skilldb.text import decode
+
+FORMAT = 1
+_FIRST, _LAST = "skilldb-lock", "end"
+_AGAIN = "restore it, or review the skills and run `skilldb lock`"
+
+
+def dumps(manifest: Manifest) -> str:
+    wins: dict[str, list[dict[str, Any]]] = {}
+    for name, by_agent in sorted(manifest.winners.items()):
+        for agent, by_package in sorted(by_agent.items()):
+            for package, key in sorted(by_package.items()):
+                wins.setdefault(key, []).append({"name": name, "agent": agent, "in": package})
+
+    blocks: list[list[dict[str, Any]]] = [[{_FIRST: FORMAT}]]
+    for file, keys in sorted(manifest.configs.items()):
+        blocks.append([{"config": file, key: value} for key, value in sorted(keys.items())])
+    for key, item in sorted(manifest.items.items()):
+        block = [{"skill": key, "name": item.name}]
+        block += [{"skill": key, "wins": won} for won in wins.get(key, ())]  # type: ignore[dict-item]
+        for path, state in sorted(item.files.items()):
+            facts = {fact: value for fact, value in zip(state._fields, state, strict=True) if value}
+            block.append({"skill": key, "file": path, **facts})  # type: ignore[dict-item]
+        blocks.append(block)
+    blocks.append([{_LAST: True}])
+    return "\n".join("".join(json.dumps(line) + "\n" for line in block) for block in blocks)
+
+
+def read(path: str) -> Manifest:
+    try:
+        data = read_bytes(path, limits.LOCK_BYTES)
+    except FileNotFoundError:
+        raise SkilldbError(
+            f"{path}: there is no lock file; create it with `skilldb lock`"
+        ) from None
+    except OSError as error:
+        raise SkilldbError(f"{path}: cannot be read ({reason(error)})") from None
+    return loads(path, decode(data)[0])
+
+
+def loads(path: str, text: str) -> Manifest:
+    if marker := re.search(r"(?m)^(<{7}|={7}|>{7})", text):
+        number = text.count("\n", 0, marker.start()) + 1
+        cause = "the lock has merge conflict markers; merge the skills, then run `skilldb lock`"
+        raise SkilldbError(f"{path}:{number}: {cause}")
+    if (version := format_of(text)) > FORMAT:
+        raise SkilldbError(f"{path}: the lock has format {version}, from a newer skilldb; upgrade")
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if lines and not version:
+        raise SkilldbError(f"{path}:1: this is not a skilldb lock, or it is cut off; {_AGAIN}")
+    if not lines or "".join(lines[-1][1].split()) != f'{{"{_LAST}":true}}':
+        raise SkilldbError(f"{path}: the lock is cut off; {_AGAIN}")
+
+    manifest = Manifest({}, {}, {})
+    for number, line in lines[1:-1]:
+        try:
+            _take(json.loads(line), manifest)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            cause = "this line is malformed, or contradicts an earlier one"
+            raise SkilldbError(f"{path}:{number}: {cause}; {_AGAIN}") from None
+    return manifest
+
+
+def format_of(text: str) -> int:
+    """0 if the text does not start as a lock does."""
+    first = re.match(rf'\s*\{{\s*"{_FIRST}"\s*:\s*(\d{{1,9}})', text)
+    return int(first[1]) if first else 0
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def _put(mapping: dict[str, Any], key: Any, value: Any) -> None:
+    """A second line must not be able to overrule the one that a reviewer read."""
+    if mapping.setdefault(_text(key), value) != value:
+        raise ValueError
+
+
+def _take(line: dict[str, Any], manifest: Manifest) -> None:
+    if "config" in line:
+        keys = manifest.configs.setdefault(_text(line.pop("config")), {})
+        for key, value in line.items():
+            _put(keys, key, [_text(each) for each in value] if key == "url_ids" else value)
+        return
+    key = _text(line["skill"])
+    if "name" in line:
+        _put(
+            manifest.items, key, Item(_text(line["name"]), "", f"{key}/{SKILL_FILE}", "", None, {})
+        )
+    elif "wins" in line:
+        won = line["wins"]
+        by_agent = manifest.winners.setdefault(_text(won["name"]), {})
+        by_agent.setdefault(_text(won["agent"]), {})[_text(won["in"])] = key
+    else:
+        state = FileState(line.get("sha256"), line.get("executable", False), line.get("link"))
+        hash(state)
+        _put(manifest.items[key].files, line["file"], state)

@@ -1,0 +1,148 @@
+"""Ranked search over the skills that an agent may be given."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from skilldb.lookup.session import Session
+from skilldb.lookup.skill import Skill, Texts
+from skilldb.serve import terms
+from skilldb.store import fulltext
+from skilldb.store.database import Database
+from skilldb.store.fulltext import BODY, HEAD
+from skilldb.text import well_formed
+
+_HEAD_WEIGHTS = (3.0, 1.0, 0.3)  # Name, description and outline.
+_BODY_SHARE = 1.0
+_PAIR_SHARE = 0.3
+_MOST_WORDS = 48
+_INDEXING_BATCH = 500
+_SNIPPET = 160
+
+
+class Hit(NamedTuple):
+    skill: Skill
+    score: float
+    snippet: str
+
+
+def search(session: Session, skills: list[Skill], query: str, limit: int) -> list[Hit]:
+    best = rank(session, skills, query)[:limit]
+    bodies = Texts(session).values("body", [skill for skill, _ in best])
+    words = _subject(terms.words(well_formed(query)))
+    return [
+        Hit(skill, round(score, 3), _snippet(skill.description, body, words))
+        for (skill, score), body in zip(best, bodies, strict=True)
+    ]
+
+
+def rank(session: Session, skills: list[Skill], query: str) -> list[tuple[Skill, float]]:
+    """The skills that match, the best first. One whose name is the query comes before all."""
+    query = well_formed(query)
+    scores = session.lookup(partial(_scores, session, skills, query))
+    top, typed = max(scores, default=0.0), query.strip().strip("\"'")
+    loose = re.sub(r"[\s_]+", "-", typed.casefold())
+    for n, skill in enumerate(skills):
+        if skill.name == typed or skill.name.casefold() in (loose, typed.casefold()):
+            scores[n] = top + 1 + (skill.name == typed)
+    order = sorted((n for n, score in enumerate(scores) if score), key=lambda n: -scores[n])
+    return [(skills[n], scores[n]) for n in order]
+
+
+def _subject(words: list[str]) -> list[str]:
+    return ([word for word in words if word not in terms.STOP_WORDS] or words)[:_MOST_WORDS]
+
+
+def _scores(session: Session, skills: list[Skill], query: str, database: Database) -> list[float]:
+    hashes = [skill.sha256 for skill in skills]
+    words = _subject(terms.words(query))
+    while words:
+        with database.reading():
+            ids = fulltext.ids(database, hashes)
+            if None not in ids:
+                totals = _totals(database, ids, words, re.findall(r'"([^"]+)"', query))
+                return [totals.get(row, 0.0) for row in ids]
+        _index(database, Texts(session), [s for s, row in zip(skills, ids, strict=True) if not row])
+    return [0.0] * len(skills)
+
+
+def _index(database: Database, texts: Texts, skills: list[Skill]) -> None:
+    for start in range(0, len(skills), _INDEXING_BATCH):
+        batch = skills[start : start + _INDEXING_BATCH]
+        documents = []
+        for skill, body in zip(batch, texts.values("body", batch), strict=True):
+            parts = (skill.name, skill.description, terms.outline("\n" + body), body)
+            name, description, outline, body = map(terms.prepared, parts)
+            documents.append((skill.sha256, name, description, outline, body))
+        fulltext.add(database, documents)
+
+
+def _totals(
+    database: Database, ids: list[int | None], words: list[str], quoted: list[str]
+) -> dict[int | None, float]:
+    present, among = frozenset(ids), json.dumps(ids)
+    singles = [term for word in dict.fromkeys(words) for term in _forms(database, word, present)]
+    pairs = [f'"{one} {two}"' for one, two in pairwise(words)]
+    phrases = [f'"{" ".join(terms.words(text))}"' for text in quoted[:_MOST_WORDS]]
+    last = f'"{words[-1]}"'
+    unfinished = [last + "*"] if last in singles and len(words[-1]) >= 3 else []
+    totals: dict[int | None, float] = {}
+    for table, weights, share, searched in (
+        (HEAD, _HEAD_WEIGHTS, 1.0, singles + phrases * 2),
+        (BODY, (1.0,), _BODY_SHARE, singles + phrases * 2),
+        (HEAD, _HEAD_WEIGHTS, _PAIR_SHARE, pairs + unfinished),
+        (BODY, (1.0,), _PAIR_SHARE, pairs),
+    ):
+        for row, score in fulltext.scores(database, table, searched, weights, among):
+            totals[row] = totals.get(row, 0.0) + share * score
+    return totals
+
+
+def _forms(database: Database, word: str, present: frozenset[int | None]) -> list[str]:
+    """What to search for: the word; if no skill has it, words it begins; or else near ones."""
+    exact = f'"{word}"'
+    # One character of a script without spaces begins the pairs that were indexed.
+    for form in [exact + "*"] if len(word) == 1 and word >= "\u3040" else [exact, exact + "*"]:
+        if any(fulltext.occurs(database, table, form, present) for table in (HEAD, BODY)):
+            return [form]
+    if len(word) < 4 or not word.isalpha():
+        return []
+    for table, start in ((HEAD, word[0]), (BODY, word[:2]), (HEAD, "")):
+        if near := _nearest(word, fulltext.vocabulary(database, table, start)):
+            return [f'"{stem}"*' for stem in near]
+    return []
+
+
+def _nearest(word: str, stems: Sequence[str]) -> list[str]:
+    import difflib
+
+    # A stem lacks the word's ending, so it is also compared with the word's beginning.
+    likeness: dict[str, float] = {}
+    for cut in range(len(word), max(4, len(word) - 4) - 1, -1):
+        typed = word[:cut]
+        fitting = [stem for stem in stems if abs(len(stem) - cut) <= 1 and len(stem) >= 4]
+        for stem in difflib.get_close_matches(typed, fitting, n=2, cutoff=0.8):
+            ratio = difflib.SequenceMatcher(None, stem, typed).ratio()
+            likeness[stem] = max(likeness.get(stem, 0.0), ratio - 0.02 * (len(word) - cut))
+    best = max(likeness.values(), default=0.0)
+    return [stem for stem, value in likeness.items() if value >= max(best - 0.03, 0.78)][:2]
+
+
+def _snippet(description: str, body: str, words: list[str]) -> str:
+    """The line with most of the query's words in it; the description if none has more."""
+    stems = {word[: max(4, len(word) - 3)] for word in words}
+    text = f"{' '.join(description.split())}\n{body}"
+    lines, lowered = text.split("\n"), text.lower().split("\n")
+    found = [0] * len(lines)
+    for stem in stems:
+        for number in (n for n, line in enumerate(lowered) if stem in line):
+            found[number] += 1
+    best = found.index(max(found))
+    first = min((at for stem in stems if (at := lowered[best].find(stem)) >= 0), default=0)
+    start = lines[best].rfind(" ", 0, first - _SNIPPET // 4) + 1 if first > _SNIPPET // 2 else 0
+    start = max(start, first - _SNIPPET // 2)
+    piece = " ".join(lines[best][start : start + _SNIPPET].split())
+    return ("…" if start else "") + piece + ("…" if len(lines[best]) > start + _SNIPPET else "")

@@ -1,0 +1,1 @@
+"""All the SQL: the schema, lookups, writes, history and administration."""

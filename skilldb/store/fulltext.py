@@ -1,0 +1,63 @@
+"""The full-text tables. They are filled by the first search that needs a text."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from skilldb.store.database import Database
+
+HEAD, BODY = "search_head", "search_body"
+
+
+def ids(database: Database, hashes: Sequence[str | None]) -> list[int | None]:
+    """Each text's row in the tables, or None if it has none yet."""
+    query = (
+        "SELECT searchable.id FROM json_each(?) AS wanted"
+        " LEFT JOIN searchable ON sha256 = wanted.value"
+    )
+    return [row[0] for row in database.rows(query, (json.dumps(hashes),))]
+
+
+def add(database: Database, documents: Iterable[tuple[str | None, str, str, str, str]]) -> None:
+    """Each is a hash, a name, a description, an outline and a body."""
+    run = database.raw.execute
+    with database.reading("BEGIN IMMEDIATE"):
+        added = []
+        for sha256, *columns in documents:
+            row = run("INSERT OR IGNORE INTO searchable (sha256) VALUES (?)", (sha256,))
+            if row.rowcount:
+                added.append((row.lastrowid, *columns))
+        database.raw.executemany(
+            f"INSERT INTO {HEAD} (rowid, name, description, outline) VALUES (?, ?, ?, ?)",
+            [row[:4] for row in added],
+        )
+        database.raw.executemany(
+            f"INSERT INTO {BODY} (rowid, body) VALUES (?, ?)", [(row[0], row[4]) for row in added]
+        )
+
+
+def scores(
+    database: Database, table: str, terms: Sequence[str], weights: Sequence[float], among: str
+) -> list[tuple[int, float]]:
+    """BM25 of the rows that match any term. `among` is a JSON array of the rows to consider."""
+    query = (
+        f"SELECT rowid, -bm25({table}, {', '.join(map(str, weights))}) FROM {table}"
+        f" WHERE {table} MATCH ? AND +rowid IN (SELECT value FROM json_each(?))"
+    )
+    return database.rows(query, (" OR ".join(terms), among)) if terms else []
+
+
+def occurs(database: Database, table: str, term: str, among: frozenset[int | None]) -> bool:
+    rows = database.raw.execute(f"SELECT rowid FROM {table} WHERE {table} MATCH ?", (term,))
+    try:
+        return any(row in among for (row,) in rows)
+    finally:
+        rows.close()
+
+
+def vocabulary(database: Database, table: str, start: str) -> list[str]:
+    """The stems that begin with `start`."""
+    database.raw.execute(
+        f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_terms USING fts5vocab(main, {table}, row)"
+    )
+    query = f"SELECT term FROM {table}_terms WHERE term >= ? AND term < ?"
+    return [row[0] for row in database.rows(query, (start, start + "\U0010ffff"))]

@@ -1,0 +1,71 @@
+"""Queries over the log of changes."""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, or_, select
+
+from skilldb.store import reads
+from skilldb.store.database import Database
+from skilldb.store.schema import changes, passes
+
+
+def _select(
+    database: Database, *conditions: ColumnElement[bool], limit: int | None = None
+) -> Sequence[Row[Any]]:
+    """Newest first."""
+    query = (
+        select(*list(passes.columns)[1:], *list(changes.columns)[2:])
+        .join_from(passes, changes)
+        .where(*conditions)
+        .order_by(changes.c.id.desc())
+        .limit(limit)
+    )
+    return database.core.execute(query).all()
+
+
+def _is_news() -> ColumnElement[bool]:
+    """The first hash of a supporting file is there for `where`, and is no event to report."""
+    return changes.c.file.is_(None) | (changes.c.event != "first-seen")
+
+
+def log(
+    database: Database,
+    scope: tuple[str | None, Collection[str]] | None,
+    name: str | None,
+    since: float | None,
+    until: float | None,
+    limit: int | None,
+) -> Sequence[Row[Any]]:
+    """`scope` is a repository and some sources; None is everywhere."""
+    conditions = [_is_news()]
+    if scope:
+        repository, sources = scope
+        nearby: list[ColumnElement[bool]] = [passes.c.source.in_(sources)]
+        nearby += [passes.c.repository == repository] if repository else []
+        conditions.append(changes.c.pass_id.in_(select(passes.c.id).where(or_(*nearby))))
+    if name is not None:
+        names = (changes.c.name, changes.c.previous_name, changes.c.folder)
+        conditions.append(or_(*(column == name for column in names)))
+    if since is not None:
+        conditions.append(passes.c.at >= since)
+    if until is not None:
+        conditions.append(passes.c.at <= until)
+    return _select(database, *conditions, limit=limit)
+
+
+def of_skill(database: Database, source: str, folder: str, name: str) -> Sequence[Row[Any]]:
+    """What happened in one source to this folder, or to any that had this name."""
+    related = (changes.c.folder == folder) | (changes.c.name == name)
+    return _select(database, passes.c.source == source, related, _is_news())
+
+
+def with_hash(database: Database, prefix: str) -> Sequence[Row[Any]]:
+    return _select(database, changes.c.sha256 >= prefix, changes.c.sha256 < prefix + "g")
+
+
+def whole_text(database: Database, sha256: str | None) -> str | None:
+    """None where the text is not stored."""
+    head, body = (reads.text_parts(database, part, [sha256])[0] for part in ("head", "body"))
+    return json.loads(head) + json.loads(body) if head and body else None

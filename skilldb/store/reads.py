@@ -1,0 +1,102 @@
+"""What an unchanged lookup needs from the database, on `sqlite3` alone."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilldb.discovery.delta import Known
+from skilldb.discovery.disk import Remembered
+from skilldb.discovery.stamps import Snapshot
+from skilldb.discovery.walk import Note
+from skilldb.store.database import Database, storable
+
+
+class Stored(NamedTuple):
+    """A source's row."""
+
+    id: int
+    generation: int
+    parser: int
+    starts: str
+    snapshot: Snapshot
+
+
+class RemoteSummary(NamedTuple):
+    format: str | None
+    checked_at: float
+    due_at: float
+    error: str | None
+    entries: list[tuple[str, str, str | None, bool, str | None]]  # name type version damaged error
+
+
+def source(database: Database, path: str, hidden: bool) -> Stored | None:
+    rows = database.rows(
+        "SELECT id, generation, parser, starts, paths, kinds, stamps FROM sources"
+        " WHERE path = ? AND hidden = ?",
+        (storable(path), hidden),
+    )
+    return Stored._make((*rows[0][:4], Snapshot(*rows[0][4:]))) if rows else None
+
+
+def generations(database: Database, ids: Iterable[int]) -> dict[int, int]:
+    query = "SELECT id, generation FROM sources WHERE id IN (SELECT value FROM json_each(?))"
+    return dict(database.rows(query, (json.dumps(list(ids)),)))
+
+
+def known_skills(database: Database, source_id: int) -> dict[str, Known]:
+    query = "SELECT folder, name, sha256, faults, rank FROM skills WHERE source_id = ?"
+    return {row[0]: Known._make(row[1:]) for row in database.rows(query, (source_id,))}
+
+
+def notes(database: Database, source_id: int) -> list[tuple[str | None, Note]]:
+    """Each with the folder of the skill that it is about, or None if it is the walk's."""
+    rows = database.rows(
+        "SELECT folder, path, code, line, detail FROM diagnostics"
+        " WHERE source_id = ? ORDER BY rowid",
+        (source_id,),
+    )
+    return [(folder, Note(os.fsdecode(path), *rest)) for folder, path, *rest in rows]
+
+
+def config(database: Database, path: str) -> Remembered | None:
+    rows = database.rows("SELECT digest, keys FROM configs WHERE path = ?", (storable(path),))
+    return Remembered(rows[0][0], json.loads(rows[0][1])) if rows else None
+
+
+def remote_summary(database: Database, identity: str) -> RemoteSummary | None:
+    with database.reading():
+        rows = database.rows(
+            "SELECT format, checked_at, due_at, error FROM remote_sources WHERE identity = ?",
+            (identity,),
+        )
+        entries = database.rows(
+            "SELECT name, type, version, damaged, error FROM remote_entries"
+            " WHERE identity = ? ORDER BY position",
+            (identity,),
+        )
+    return RemoteSummary._make((*rows[0], entries)) if rows else None
+
+
+def text_parts(database: Database, part: str, hashes: list[str | None]) -> list[bytes | None]:
+    """The `head`, `body` or `metadata` of each text as JSON, or None where it is not stored."""
+    assert part in ("head", "body", "metadata")
+    query = (
+        f"SELECT CAST({part} AS BLOB) FROM json_each(?) AS wanted"
+        " LEFT JOIN texts ON sha256 = wanted.value"
+    )
+    return [row[0] for row in database.rows(query, (json.dumps(hashes),))]
+
+
+def settle(database: Database, snapshots: list[tuple[Stored, Snapshot]]) -> None:
+    """Record new stamps for unchanged content. It only saves work later, so it may fail."""
+    (patience,) = database.raw.execute("PRAGMA busy_timeout").fetchone()
+    database.wait_for_locks(0.1)
+    with suppress(sqlite3.OperationalError), database.reading("BEGIN IMMEDIATE"):
+        database.raw.executemany(
+            "UPDATE sources SET paths = ?, kinds = ?, stamps = ? WHERE id = ? AND generation = ?",
+            [(*snapshot, stored.id, stored.generation) for stored, snapshot in snapshots],
+        )
+    database.wait_for_locks(patience / 1000)

@@ -1,0 +1,134 @@
+"""Recording what a pass found."""
+
+import json
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
+
+from skilldb.discovery import faults
+from skilldb.discovery.delta import Delta, Event, folder_name
+from skilldb.discovery.disk import Remembered, settings_in
+from skilldb.discovery.plan import Place
+from skilldb.store import reads
+from skilldb.store.database import Database, storable
+from skilldb.store.reads import Stored
+from skilldb.store.schema import changes, configs, diagnostics, passes, skills, sources, texts
+
+if TYPE_CHECKING:
+    from skilldb.discovery.header import Parsed
+
+
+def insert_rows(
+    core: Connection, table: Table, rows: Sequence[tuple[Any, ...]], on_conflict: str = ""
+) -> None:
+    """Insert tuples in the order of the table's columns, less `id`, with paths made `storable`.
+
+    This skips SQLAlchemy's work on each value, which would double the time of a first pass.
+    """
+    if rows:
+        names = [column.name for column in table.columns if column.name != "id"]
+        statement = insert(table).prefix_with(on_conflict).compile(core, column_keys=names)
+        core.exec_driver_sql(str(statement), rows)
+
+
+def text_row(digest: str, text: "Parsed") -> tuple[Any, ...]:
+    return digest, time.time(), *map(json.dumps, (text.metadata, text.head, text.body))
+
+
+def add_texts(database: Database, rows: list[tuple[Any, ...]], replace: bool) -> None:
+    with database.writing() as core:
+        insert_rows(core, texts, rows, "OR REPLACE" if replace else "OR IGNORE")
+
+
+def add_pass(
+    database: Database, source: str, url: str | None, repository: str | None, log: Iterable[Event]
+) -> int:
+    row = {"at": time.time(), "source": source, "url": url, "repository": repository}
+    number: int = database.core.execute(insert(passes), row).lastrowid
+    rows = [
+        (number, *event[:-2], event.file and storable(event.file), event.detail) for event in log
+    ]
+    insert_rows(database.core, changes, rows)
+    return number
+
+
+def apply(
+    database: Database,
+    place: Place,
+    stored: Stored | None,
+    starts: str,
+    delta: Delta,
+    generation: int,
+) -> Stored:
+    """Write a delta. The caller holds the write lock and has seen that `stored` is current."""
+    core = database.core
+    state = {"generation": generation, "parser": faults.PARSER_VERSION, "starts": starts}
+    state |= delta.snapshot._asdict()
+    if stored is None:
+        row = {"path": place.path, "hidden": place.hidden, **state}
+        source_id = core.execute(insert(sources), row).lastrowid
+    else:
+        source_id = stored.id
+        core.execute(update(sources).where(sources.c.id == source_id), state)
+        _clear(core, source_id, delta)
+
+    remote = place.remote is not None
+    rows = [
+        (
+            *(source_id, folder, folder_name(place.path, folder, remote)),
+            folder.count("/") + 1 if folder else 0,
+            *(known.rank, known.faults, known.name, known.sha256, description),
+        )
+        for folder, (known, description, _) in delta.parsed.items()
+    ]
+    insert_rows(core, skills, rows)
+    noted = [(folder, note) for folder, reading in delta.parsed.items() for note in reading.notes]
+    everything = [*noted, *((None, note) for note in delta.notes)]
+    notes = [(source_id, folder, storable(note.path), *note[1:]) for folder, note in everything]
+    insert_rows(core, diagnostics, notes)
+    return Stored(source_id, generation, faults.PARSER_VERSION, starts, delta.snapshot)
+
+
+def _clear(core: Connection, source_id: int, delta: Delta) -> None:
+    """Remove the rows that the delta replaces, and update those that it only flags."""
+    outdated = [*delta.removed, *delta.parsed]
+    chosen = skills.c.source_id == source_id, skills.c.folder == bindparam("at")
+    if outdated:
+        core.execute(delete(skills).where(*chosen), [{"at": folder} for folder in outdated])
+    if delta.flagged:
+        flags = [{"at": at, "faults": k.faults, "rank": k.rank} for at, k in delta.flagged.items()]
+        core.execute(update(skills).where(*chosen), flags)
+    of_walk_or_outdated = diagnostics.c.folder.is_(None) | diagnostics.c.folder.in_(among(outdated))
+    core.execute(
+        delete(diagnostics).where(diagnostics.c.source_id == source_id, of_walk_or_outdated)
+    )
+
+
+def among(values: Iterable[Any]) -> Any:
+    """A subquery for `in_` that holds any number of values in one parameter."""
+    return select(func.json_each(json.dumps(list(values))).table_valued("value").c.value)
+
+
+def record_configs(
+    database: Database,
+    news: Mapping[str, tuple[Remembered | None, Remembered | None]],
+    repository: str | None,
+) -> None:
+    with database.writing() as core:
+        for path, (before, now) in news.items():
+            if reads.config(database, path) != before:
+                continue  # Another process has recorded a later look.
+            core.execute(delete(configs).where(configs.c.path == path))
+            if now:
+                row = {"path": path, "digest": now.digest, "keys": json.dumps(now.keys)}
+                core.execute(insert(configs), row)
+            old, new = (settings_in(side.keys) if side else {} for side in (before, now))
+            if old != new:
+                event = "config-" + (
+                    "removed" if not now else "changed" if before else "first-seen"
+                )
+                detail = json.dumps({"before": old, "after": new})
+                inside = repository if repository and path.startswith(repository + "/") else None
+                add_pass(database, path, None, inside, [Event(event, "", detail=detail)])

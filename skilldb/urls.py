@@ -1,0 +1,26 @@
+"""URLs without their secrets."""
+
+import re
+
+
+def redact(url: str) -> str:
+    """Drop the user, password, query and fragment, also from a URL too broken to parse."""
+    scheme, separator, rest = url.partition("://")
+    if not separator or not scheme.isalnum():
+        scheme, separator, rest = "", "", url
+    authority = re.split("[/?#]", rest, maxsplit=1)[0]
+    host = re.sub(r"\{[^}]*\}|\[[^]]*\]", "0", authority.rpartition("@")[2])
+    if "@" in rest[len(authority) :] and not re.fullmatch(r"[^:]*(:\d+)?", host):
+        rest = rest.rpartition("@")[2]  # A password with an unescaped slash in it.
+    else:
+        rest = authority.rpartition("@")[2] + rest[len(authority) :]
+    return scheme + separator + re.split("[?#]", rest, maxsplit=1)[0]
+
+
+def identity(url: str) -> str:
+    """A name for the whole URL, secrets included, that gives none of them away."""
+    import hashlib
+
+    base, _, query = url.partition("#")[0].partition("?")
+    whole = f"{base.removesuffix('/index.json').rstrip('/')}?{query}"
+    return hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:24]
