@@ -1,13 +1,12 @@
 """list, show, debug skill and permissions."""
 
-import json
 import sys
 
 import click
 
 from skilldb.cli.app import FINDINGS, App, complete_name, json_option
-from skilldb.cli.output import note, print_array, print_json, print_text, short, table
-from skilldb.lookup.skill import ACTIVE, Skill
+from skilldb.cli.output import note, open_objects, print_array, print_json, print_text, short, table
+from skilldb.lookup.skill import ACTIVE, JSON_FIELDS, Skill
 
 
 def _status(skill: Skill) -> str:
@@ -32,8 +31,10 @@ def list_(app: App, everything: bool, as_json: bool) -> None:
       skilldb list --all
     """
     skills = app.index.list(app.cwd, all=everything)
-    if as_json:
+    if as_json and (everything or sys.stdout.isatty()):
         print_json(skills)
+    elif as_json:
+        print_array((start + "}").encode() for start in open_objects(skills, JSON_FIELDS))
     elif not sys.stdout.isatty():
         table((), ((s.name, s.source, _status(s), s.location, s.description) for s in skills))
     elif everything:
@@ -88,13 +89,10 @@ def debug_skill(app: App, as_json: bool) -> None:
     """
     skills = app.index.list(app.cwd)
     bodies = skills[0].texts.encoded("body", skills) if skills else ()
-    text = json.encoder.encode_basestring_ascii
+    starts = open_objects(skills, ("name", "description", "location"))
     print_array(
-        f'{{"name": {text(skill.name)}, "description": {text(skill.description)}, '
-        f'"location": {text(skill.location)}, "content": '.encode()
-        + body
-        + b"}"
-        for skill, body in zip(skills, bodies, strict=True)
+        b'%b, "content": %b}' % (start.encode(), body)
+        for start, body in zip(starts, bodies, strict=True)
     )
 
 

@@ -37,6 +37,7 @@ _OTHER_TAGS = {
 # libyaml breaks lines at these or refuses them, as it does escaped surrogates; js-yaml takes them
 # as text. They travel through the parser as code points of a private plane.
 _SHIELD = 0x100000
+_SUSPECT = re.compile(r"[\\\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _SHIELDED = re.compile(r"\\\\|\\(?=u[dD][89a-fA-F])|[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _SHIELDS = re.compile("[\U00100000-\U0010ffff]")
 _UNPRINTABLE = re.compile(r"[\x7f-\x84\x86-\x9f\ufffe\uffff]")
@@ -83,7 +84,9 @@ def _shield(match: re.Match[str]) -> str:
 class _Builder:
     def __init__(self, text: str, max_nodes: int, located: bool) -> None:
         self._text, self._max_nodes, self._located = text, max_nodes, located
-        needs_shields = "\\u" in text or "\x7f" in text or not text.isascii()
+        needs_shields = (
+            "\\u" in text or "\x7f" in text or (not text.isascii() and _SUSPECT.search(text))
+        )
         shielded = _SHIELDED.sub(_shield, text) if needs_shields else text
         self._shielded = shielded != text
         self._source = shielded
@@ -125,6 +128,11 @@ class _Builder:
 
     def _node(self, event: Any, depth: int) -> Any:
         kind = type(event)
+        if kind is yaml.ScalarEvent and not (event.anchor or event.tag):
+            self._nodes += 1  # By far the commonest node, so it skips what cannot apply to it.
+            if self._nodes > self._max_nodes:
+                self._grow(event, 0, depth)
+            return self._scalar(event)
         if kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
                 raise self._error(event, "an alias names no anchor")

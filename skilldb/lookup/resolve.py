@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Collection, Sequence
+from itertools import chain
+from operator import itemgetter
 
 from skilldb.discovery import faults
 from skilldb.discovery.plan import Agent, Place, Plan
@@ -50,7 +52,7 @@ def resolve(
                 f"{roots[at]}{folder}/SKILL.md" if folder else f"{roots[at]}SKILL.md",
                 sha256,
                 SKIPPED if bits & skips else "repaired" if bits & repairs else "loaded",
-                ACTIVE if wins else SKIPPED if bits & skips else losing,
+                SKIPPED if bits & skips else losing if called == above else ACTIVE,
                 permission(called) if permission else "allow",
                 places[at],
                 folder,
@@ -60,7 +62,9 @@ def resolve(
                 texts,
             ),
         )
-        for called, description, sha256, folder, bits, at, number, _, wins in rows
+        for (called, description, sha256, folder, bits, at, number, _), above in zip(
+            rows, chain([None], map(itemgetter(0), rows)), strict=False
+        )
     ]
 
     if agent.folder_cap:

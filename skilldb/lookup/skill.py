@@ -14,6 +14,10 @@ from skilldb.lookup.session import Session
 from skilldb.store import reads
 
 ACTIVE, SHADOWED, SKIPPED, DISABLED = "active", "shadowed", "skipped", "disabled"
+JSON_FIELDS = (
+    *("name", "description", "location", "source"),
+    *("sha256", "state", "status", "permission"),
+)
 _BATCH = 64
 
 
@@ -64,16 +68,7 @@ class Skill(NamedTuple):
         return f"{self.place.path}{os.sep}{self.folder}" if self.folder else self.place.path
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "description": self.description,
-            "location": self.location,
-            "source": self.place.kind,
-            "sha256": self.sha256,
-            "state": self.state,
-            "status": self.status,
-            "permission": self.permission,
-        }
+        return {field: getattr(self, field) for field in JSON_FIELDS}
 
     def __repr__(self) -> str:
         return f"Skill({self.name!r}, location={self.location!r}, status={self.status!r})"

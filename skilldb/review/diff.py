@@ -121,15 +121,22 @@ def _namesakes(
     names |= {os.path.basename(os.path.dirname(path)) for path in touched}
     if not touched or len(names) > _NAMES_WORTH_A_SEARCH:
         return skills if touched else set()
-    # However a header spells a name, its letters and digits are there, unless they are escaped.
-    words = [re.findall(rb"[A-Za-z0-9]+", os.fsencode(name)) for name in names if name]
-    escaped = re.compile(rb"\\[xuU\r\n]|\0").search
+    # However a header spells a name, its words are there in order, unless they are escaped.
+    words = [
+        re.findall(rb"[A-Za-z0-9\x80-\xff]+", os.fsencode(n.replace("\ufffd", " ")))
+        for n in names
+        if n
+    ]
+    spellings = (
+        rb"(?:\\[a-zA-Z0]|[^A-Za-z0-9])+?".join(each) + rb"(?![A-Za-z0-9])" for each in words
+    )
+    patterns = [re.compile(pattern) for pattern in (rb"\\[xuU\r\n]", rb"\0", *spellings)]
     others = {trees[1].blobs[path].id for path in skills - touched if path in trees[1].blobs}
     matching = set()
     for blob, data in read_blobs(git, others, limits.SKILL_BYTES):
         end = data.find(b"\n---", data.find(b"---") + 3)
         head = data[:end] if end > 0 else data
-        if escaped(head) or any(all(word in head for word in name) for name in words):
+        if any(pattern.search(head) for pattern in patterns):
             matching.add(blob)
     linked = {tree.resolve(link) for tree in trees for link in tree.links}
     return {

@@ -49,7 +49,7 @@ def _survey(
     problems = [each for each in tree.problems if each.unseen or each.code in _BEARING]
     problems += [
         problem("not-locked", path, 0, "git ignores this")
-        for path in tree.ignored
+        for path in tree.ignored()
         if any(folder in new.items for folder in upward(path)[1:])
     ]
     # Behind a link that leaves the repository nothing was ever locked, so nothing is carried.

@@ -28,18 +28,24 @@ class _Checkout:
 
     def __init__(self, git: Git, prefix: str) -> None:
         self.git, self.prefix = git, prefix
-        with ThreadPoolExecutor() as pool:
-            staged = pool.submit(git.text, "ls-files", "-z", "--stage", "-t")
-            others = pool.submit(git.text, *_OTHERS)
-            ignored = pool.submit(git.text, *_OTHERS, "--ignored", "--directory")
-            self._trusts_modes = git.attempt("config", "--bool", "core.fileMode") != "false"
+        pool = ThreadPoolExecutor()
+        staged = pool.submit(git.text, "ls-files", "-z", "--stage", "-t")
+        others = pool.submit(git.text, *_OTHERS)
+        self._trusts_modes = git.attempt("config", "--bool", "core.fileMode") != "false"
+        import skilldb.store.writes  # noqa: F401  Needed soon, and slow to load, so while git works.
+
         self._staged, untracked = "\0" + staged.result(), others.result().split("\0")[:-1]
-        self.ignored = [prefix + path.rstrip("/") for path in ignored.result().split("\0")[:-1]]
+        self._ignored = pool.submit(git.text, *_OTHERS, "--ignored", "--directory")
+        pool.shutdown(wait=False)
         self.nested = re.findall(r"\0. 160000 [^\t]*\t([^\0]*)", self._staged)
         self.nested += [path[:-1] for path in untracked if path.endswith("/")]
         self.left_out = re.findall(r"\0S [^\t]*\t([^\0]*)", self._staged)
+        self._has_attributes = ".gitattributes\0" in self._staged + others.result()
         paths = {*re.findall(r"\t([^\0]*)", self._staged), *untracked}
         self.paths = paths.difference(self.nested, (path + "/" for path in self.nested))
+
+    def ignored(self) -> list[str]:
+        return [self.prefix + path.rstrip("/") for path in self._ignored.result().split("\0")[:-1]]
 
     def _index(self) -> dict[str, tuple[str, str]]:
         found = re.findall(r"\0. (\d+) (\w+) \d\t([^\0]*)", self._staged)
@@ -48,7 +54,7 @@ class _Checkout:
     def as_stored(self, raw: Files, has_cr: set[str]) -> Files:
         """Apply what git does on the way in: line ends, filters and modes."""
         suspects = set(has_cr)
-        if any(path.endswith(".gitattributes") for path in self.paths):
+        if self._has_attributes:
             told = self.git.text("check-attr", "-z", "--stdin", *_CONVERTING, feed=_joined(raw))
             words = told.split("\0")
             pairs = zip(words[0::3], words[2::3], strict=False)
@@ -107,12 +113,14 @@ class Worktree(Tree):
         paths = top.paths.union(each.prefix + path for each in nested for path in each.paths)
         super().__init__(root, paths, top.paths)
         self.unseen_folders = missing
-        self.ignored = [path for checkout in self._checkouts for path in checkout.ignored]
         self.problems += [
             problem("unreadable", path, 0, "a sparse checkout leaves it out")
             for path in top.left_out
             if path.endswith(("SKILL.md", "config.yaml")) and not os.path.lexists(f"{root}/{path}")
         ]
+
+    def ignored(self) -> list[str]:
+        return [path for checkout in self._checkouts for path in checkout.ignored()]
 
     def states(self, paths: Collection[str]) -> Files:
         found: Files = {}

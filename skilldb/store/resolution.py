@@ -8,6 +8,7 @@ from skilldb.discovery import faults
 from skilldb.discovery.plan import Agent
 from skilldb.store.database import Database
 
+# A window function could mark the winners, and would make the query half as slow again.
 # LIMIT -1 keeps SQLite from reading the JSON again for every skill.
 _QUERY = """
 WITH place AS (
@@ -22,16 +23,14 @@ WITH place AS (
                * :out_of_reach AS faults
     FROM {tables}
 )
-SELECT name, description, sha256, folder, faults, position, id, header_name,
-       row_number() OVER (
-           PARTITION BY name
-           ORDER BY faults & :skips != 0,  -- A skipped file shadows nothing.
-                    faults & :weak != 0,   -- One that the agent cannot load yields to one it can.
-                    position DESC,         -- The later place wins,
-                    rank DESC,             -- then the later entry of a remote index,
-                    replace(folder, '/', char(1)) DESC  -- then the later folder of the walk.
-       ) = 1 AND faults & :skips = 0 AS wins
+SELECT name, description, sha256, folder, faults, position, id, header_name
 FROM candidate {where}
+ORDER BY name,                               -- The first row of each name wins, unless skipped.
+         faults & :skips != 0,               -- A skipped file shadows nothing.
+         faults & :weak != 0,                -- One that the agent cannot load yields to one it can.
+         position DESC,                      -- The later place wins,
+         rank DESC,                          -- then the later entry of a remote index,
+         replace(folder, '/', char(1)) DESC  -- then the later folder of the walk.
 """
 _EVERY_SKILL = "place CROSS JOIN skills ON skills.source_id = place.source_id"
 _CHOSEN_SKILLS = (

@@ -3,9 +3,11 @@
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy.dialects import sqlite
 
 from skilldb.discovery import faults
 from skilldb.discovery.delta import Delta, Event, folder_name
@@ -28,9 +30,14 @@ def insert_rows(
     This skips SQLAlchemy's work on each value, which would double the time of a first pass.
     """
     if rows:
-        names = [column.name for column in table.columns if column.name != "id"]
-        statement = insert(table).prefix_with(on_conflict).compile(core, column_keys=names)
-        core.exec_driver_sql(str(statement), rows)
+        core.exec_driver_sql(_insert_statement(table, on_conflict), rows)
+
+
+@cache
+def _insert_statement(table: Table, on_conflict: str) -> str:
+    names = [column.name for column in table.columns if column.name != "id"]
+    statement = insert(table).prefix_with(on_conflict)
+    return str(statement.compile(dialect=sqlite.dialect(), column_keys=names))
 
 
 def text_row(digest: str, text: "Parsed") -> tuple[Any, ...]:

@@ -1,0 +1,67 @@
+"""Time an open Index and the MCP server in the working directory. bench.py runs this."""
+
+import asyncio
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+import skilldb
+
+GET_MS, MCP_LOAD_MS = 0.1, 2.5
+
+
+def median_ms(call: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs + 2):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[2:]) * 1000
+
+
+async def mcp_load_ms(name: str) -> float:
+    program = str(Path(sys.executable).with_name("skilldb"))
+    server = StdioServerParameters(command=program, args=["-q", "mcp"], env=dict(os.environ))
+    times = []
+    async with Client(server) as client:
+        for _ in range(200):
+            start = time.perf_counter()
+            result = await client.call_tool("load_skill", {"name": name})
+            times.append(time.perf_counter() - start)
+            assert not result.is_error
+    return statistics.median(times) * 1000
+
+
+def main(name: str, everything: bool) -> int:
+    with skilldb.Index() as index:
+        assert index.get(name)
+        targeted = {"Index.get": (median_ms(lambda: index.get(name), 200), GET_MS)}
+        calls: dict[str, Callable[[], object]] = {
+            **{method: getattr(index, method) for method in ("list", "permissions", "prompt")},
+            **{method: getattr(index, method) for method in ("scan", "log", "shadows", "agents")},
+            "check_permission": lambda: index.check_permission("README.md"),
+            "search": lambda: index.search("review a pull request"),
+            "why": lambda: index.why(name),
+            "why (absent)": lambda: index.why("no-such-skill"),
+            "provenance": lambda: index.provenance(name),
+            "where": lambda: index.where("0" * 64),
+            "sql": lambda: index.sql("SELECT count(*) FROM effective_skills"),
+            "doctor": index.doctor,
+        }
+        for method, call in calls.items() if everything else ():
+            print(f"{'.' + method:<18}{median_ms(call, 1):8.2f}", flush=True)
+    targeted["MCP load"] = (asyncio.run(mcp_load_ms(name)), MCP_LOAD_MS)
+    for job, (elapsed, limit) in targeted.items():
+        print(
+            f"{job:<16}{elapsed:8.3f}{limit:22.1f}{elapsed / limit:7.2f}{'  MISSED' * (elapsed > limit)}"
+        )
+    return sum(elapsed > limit for elapsed, limit in targeted.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], "--everything" in sys.argv))
