@@ -1,0 +1,174 @@
+"""Run readers, scanners, refreshers and an editor at once, and kill them at random.
+
+The editor only ever raises the version number in a skill's body. So an answer is right if each
+version in it is at least what was complete when the lookup began, and at most what had been begun
+when it ended. History is whole if every version that any lookup returned is in the log, once and
+in order.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from skill_server import SkillServer
+
+import skilldb
+
+SKILLDB = str(Path(sys.executable).with_name("skilldb"))
+NAMES = [f"s{number}" for number in range(20)]
+
+
+@dataclass
+class Report:
+    kills: int = 0
+    lookups: int = 0
+    faults: list[str] = field(default_factory=list)
+
+
+def text(name: str, version: int) -> bytes:
+    return f"---\nname: {name}\ndescription: About {name}\n---\n{version:09}\n".encode()
+
+
+class Chaos:
+    def __init__(self, root: Path, seed: int, kills: int, lookups: int) -> None:
+        self.repo, self.seed, self.goal = root / "repo", seed, (kills, lookups)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(root)}
+        self.report, self.lock, self.over = Report(), threading.Lock(), threading.Event()
+        self.begun = dict.fromkeys([*NAMES, "remote"], 0)
+        self.complete = dict(self.begun)
+        self.returned: set[tuple[str, int]] = set()
+        self.server = SkillServer()
+        self.server.publish({"remote": {"SKILL.md": text("remote", 0), "run.sh": b"true\n"}})
+        for name in NAMES:
+            (self.repo / ".zeroxzero/skills" / name).mkdir(parents=True)
+            self.write(name, 0)
+        (self.repo / ".git").mkdir()
+        (self.repo / ".zeroxzero/config.yaml").write_text(
+            f"skills: {{urls: ['{self.server.url}']}}"
+        )
+
+    def write(self, name: str, version: int) -> None:
+        (self.repo / "draft").write_bytes(text(name, version))
+        (self.repo / "draft").replace(self.repo / ".zeroxzero/skills" / name / "SKILL.md")
+
+    def edit(self, dice: random.Random) -> None:
+        while not self.over.wait(dice.random() * 0.4):
+            name = dice.choice([*NAMES, "remote", "remote"])
+            version = self.begun[name] = self.begun[name] + 1
+            if name == "remote":  # Complete only once a refresh has fetched it.
+                self.server.files["remote/SKILL.md"] = text(name, version)
+            else:
+                self.write(name, version)
+                self.complete[name] = version
+
+    def command(self, dice: random.Random, *arguments: str) -> bytes | None:
+        """The output, or None if the process was chosen for a kill and was still running."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen([SKILLDB, *arguments], cwd=self.repo, env=self.env, **pipes)
+        doomed = self.report.kills < self.goal[0] and dice.random() < 0.5
+        try:
+            out, errors = process.communicate(timeout=dice.random() * 0.9 if doomed else 120)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+            with self.lock:
+                self.report.kills += 1
+                self.report.faults += [] if doomed else [f"{arguments} hung"]
+            return None
+        if process.returncode or errors:
+            self.report.faults.append(f"{arguments}: exit {process.returncode}: {errors[-300:]!r}")
+            return None
+        return out
+
+    def judge(self, floor: dict[str, int], versions: dict[str, int]) -> None:
+        right = all(floor[n] <= versions.get(n, -1) <= self.begun[n] for n in floor)
+        with self.lock:
+            self.report.lookups += 1
+            self.returned.update(versions.items())
+            if not right or len(versions) != len(floor):
+                self.report.faults.append(f"wrong answer: {versions}, after {floor}")
+            done = self.report.kills >= self.goal[0] and self.report.lookups >= self.goal[1]
+        if done or self.report.faults:
+            self.over.set()
+
+    def read(self, dice: random.Random) -> None:
+        while not self.over.is_set():
+            floor = dict(self.complete)
+            if out := self.command(dice, "debug", "skill"):
+                self.judge(floor, {s["name"]: int(s["content"]) for s in json.loads(out)})
+
+    def read_in_process(self, dice: random.Random) -> None:
+        with skilldb.Index(
+            env=self.env, on_warning=lambda p: self.report.faults.append(str(p))
+        ) as index:
+            while not self.over.wait(dice.random() * 0.08):
+                floor = dict(self.complete)
+                self.judge(floor, {s.name: int(s.content) for s in index.list(self.repo)})
+
+    def scan(self, dice: random.Random) -> None:
+        while not self.over.is_set():
+            self.command(dice, *dice.choice([["scan"], ["scan", "--all"], ["search", "about"]]))
+
+    def refresh(self, dice: random.Random) -> None:
+        while not self.over.is_set():
+            published = int(self.server.files["remote/SKILL.md"].split()[-1])
+            if self.command(dice, "remote", "refresh") is not None:
+                with self.lock:
+                    self.complete["remote"] = max(self.complete["remote"], published)
+
+    def audit(self) -> None:
+        query = (
+            "SELECT name, content, previous_sha256, sha256 FROM changes LEFT JOIN texts USING (sha256)"
+            " WHERE name IS NOT NULL AND file IS NULL ORDER BY id"
+        )
+        with skilldb.Index(env=self.env) as index:
+            rows = index.sql(query, self.repo).rows
+            self.report.faults += index.db_check()
+        logged = {(name, int(content or -1)) for name, content, _, _ in rows}
+        self.report.faults += [f"not in the log: {each}" for each in self.returned - logged]
+        for name in self.begun:
+            for before, after in pairwise(row for row in rows if row[0] == name):
+                if after[2] != before[3] or int(after[1] or -1) <= int(before[1] or -1):
+                    self.report.faults.append(f"the history breaks from {before} to {after}")
+
+
+def run_chaos(root: Path, seed: int, kills: int, lookups: int) -> Report:
+    chaos = Chaos(root, seed, kills, lookups)
+    roles = [
+        chaos.edit,
+        chaos.read,
+        chaos.read,
+        chaos.read_in_process,
+        chaos.scan,
+        chaos.refresh,
+        chaos.refresh,
+    ]
+    with ThreadPoolExecutor(len(roles)) as pool:
+        running = [pool.submit(role, random.Random(seed * 100 + n)) for n, role in enumerate(roles)]
+        for role in running:
+            role.add_done_callback(lambda _: chaos.over.set())
+        for role in running:
+            role.result()
+    chaos.audit()
+    chaos.server.stop()
+    return chaos.report
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, default in (("--seed", 1), ("--kills", 500), ("--lookups", 10_000)):
+        parser.add_argument(option, type=int, default=default)
+    with tempfile.TemporaryDirectory() as scratch:
+        result = run_chaos(Path(scratch), **vars(parser.parse_args()))
+    print(f"{result.kills} kills, {result.lookups} lookups, {len(result.faults)} faults")
+    print(*result.faults[:20], sep="\n", end="\n" * bool(result.faults))
+    sys.exit(bool(result.faults))

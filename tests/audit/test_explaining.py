@@ -1,0 +1,91 @@
+import shutil
+
+import pytest
+from world import ROOT, skill_text
+
+
+@pytest.mark.parametrize(
+    ("file", "cause", "applies_in"),
+    [
+        (f"pkg/{ROOT}/.old/a/SKILL.md", "hidden folder, .old", None),
+        (f"pkg/{ROOT}/a/skill.md", "exact name", None),
+        (f"pkg/src/{ROOT}/a/SKILL.md", "below the working directory", "pkg/src"),
+        (f"other/{ROOT}/a/SKILL.md", "beside the working directory", "other"),
+        (f"../{ROOT}/a/SKILL.md", "above the worktree root", ".."),
+        ("~/mine/a/SKILL.md", "list was replaced", None),
+        ("vendor/a/SKILL.md", "not in the folders below", "."),
+        (".claude/skills/a/SKILL.md", "opencode and claude would", None),
+        ("docs/a/SKILL.md", "none of the sources", None),
+    ],
+)
+def test_why_a_file_is_not_read(world, file, cause, applies_in):
+    world.config("~/.config/0x0", paths=["~/mine"])
+    world.config(paths=["vendor"])
+    world.path("pkg").mkdir()
+    path = world.write(file, skill_text("a"))
+    for subject in ("a", path, path.parent):
+        answer = world.ask("why", subject, cwd="pkg")
+        (absent,) = answer.absent
+        assert (answer.in_effect, cause in absent.cause, bool(absent.fix)) == (False, True, True)
+        assert (absent.applies_in and world.short(absent.applies_in)) == applies_in
+
+
+def test_why_a_candidate_loses(world):
+    world.skill(f"~/{ROOT}/a")
+    loser = world.skill(f"{ROOT}/a")
+    world.write(f"{ROOT}/broken/SKILL.md", "---\nname: a\n---\n")
+    world.skill(f"{ROOT}/folder", "header")
+    assert [(v.skill.status, v.reason) for v in world.ask("why", "a").candidates[1:]] == [
+        ("shadowed", "the later source wins"),
+        ("skipped", "the header has no description (line 1)"),
+    ]
+    assert "not in effect" in world.run("why", loser, status=1).stdout
+    assert "its name is 'header'" in world.run("why", "folder", status=1).stdout
+
+
+def test_shadows(world):
+    world.link(f"~/{ROOT}/alias", world.skill(f"{ROOT}/alias").parent)
+    for name in ("copy", "script", "text"):
+        shutil.copytree(world.skill(f"{ROOT}/{name}").parent, world.path(f"pkg/{ROOT}/{name}"))
+    world.write(f"pkg/{ROOT}/script/run.sh", "other")
+    world.skill(f"pkg/{ROOT}/text", body="other")
+    assert [repeat.name for repeat in world.ask("shadows")] == ["alias"]
+    repeats = world.ask("shadows", all=True)
+    assert [repeat.kind for repeat in repeats] == ["alias", "identical", "conflict", "conflict"]
+    assert [copy.wins_in for copy in repeats[-1].copies] == [[str(world.repo)], []]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "code", "line"),
+    [
+        (f"{ROOT}/a/SKILL.md", skill_text("a", description="Fixes #12"), "comment-cuts-text", 3),
+        (f"{ROOT}/A--b/SKILL.md", skill_text("A--b"), "spec-name", 2),
+        (f"{ROOT}/a/SKILL.md", skill_text("b"), "spec-folder", 2),
+        (f"{ROOT}/a/SKILL.md", skill_text("a", description="x" * 1025), "spec-description", 3),
+        (f"{ROOT}/a/SKILL.md", skill_text("a", "\n[x](gone.md#top)"), "missing-link-target", 6),
+        (f"{ROOT}/a/SKILL.md", skill_text("a", "safe\u202e"), "invisible-character", 5),
+        (f"{ROOT}/a/SKILL.md", "\n" + skill_text("a"), "space-before-header", 1),
+        (f"{ROOT}/a/Skill.md.txt", "", "near-miss-name", 0),
+        (f"{ROOT}/.a/SKILL.md", "", "hidden-folder", 0),
+        (".zeroxzero/Skills/a/SKILL.md", "", "near-miss-name", 0),
+        (".0x0/skills/a/SKILL.md", "", "near-miss-name", 0),
+        (".zeroxzero/config.yml", "", "near-miss-name", 0),
+    ],
+)
+def test_doctor_warnings(world, file, text, code, line):
+    world.write(file, text)
+    assert [(f.code, f.severity, f.line) for f in world.ask("doctor")] == [(code, "warning", line)]
+
+
+def test_doctor_passes_clean_skills_and_fails_on_errors(world):
+    body = "[a](b%20c.md) [u](https://example.com) `[x](no.md)`\n```\n[y](no.md)\n```\n👩\u200d💻"
+    world.skill(f"{ROOT}/a", body=body)
+    world.write(f"{ROOT}/a/b c.md", "")
+    assert world.run("doctor", "--strict").stdout == ""
+    world.skill(".", "repo")
+    world.link(f"{ROOT}/repo", world.repo)
+    assert "opens the whole repository" in world.run("doctor").stdout
+    world.run("doctor", "--strict", status=1)
+    world.write(f"pkg/{ROOT}/b/SKILL.md", "No header")
+    world.run("doctor")
+    assert world.json("doctor", "--all", status=1)[0]["code"] == "no-header"

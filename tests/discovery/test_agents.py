@@ -1,0 +1,122 @@
+import json
+
+import pytest
+from world import skill_text
+
+OTHERS = ("opencode", "codex", "gemini", "claude")
+
+
+@pytest.fixture(autouse=True)
+def trusted(world):
+    world.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+
+
+def test_each_agent_reads_its_own_folders(world):
+    for maker in ("zeroxzero", "opencode", "codex", "gemini", "claude", "agents"):
+        world.skill(f".{maker}/skills/{maker}")
+    assert {agent: world.names(agent=agent) for agent in OTHERS} == {
+        "opencode": ["agents", "claude", "opencode"],
+        "codex": ["agents", "codex"],
+        "gemini": ["agents", "gemini"],
+        "claude": ["claude"],
+    }
+    # Once for Codex and Gemini, and once for opencode, which enters hidden folders.
+    assert world.sql("SELECT count(*) FROM sources WHERE path LIKE '%.agents%'") == [(2,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "loaders"),
+    [
+        ("---\ndescription: b\n---\n", {"codex", "claude"}),
+        ("---\nname: a\n---\n", {"opencode", "claude"}),
+        ("---\nname: 12\ndescription: b\n---\n", {"codex", "gemini", "claude"}),
+        ("\ufeff" + skill_text("a"), {"opencode", "gemini", "claude"}),
+        ("---\nName: a\nDescription: b\n---\n", {"gemini", "claude"}),
+        ("No header.\n", {"claude"}),
+    ],
+)
+def test_header_rules(world, text, loaders):
+    for folder in (".agents", ".claude"):
+        world.write(f"{folder}/skills/a/SKILL.md", text)
+    assert {agent for agent in OTHERS if world.names(agent=agent)} == loaders
+
+
+def test_depths(world):
+    for folder in ("a", "g/b", "1/2/3/4/5/6/c", ".d"):
+        world.skill(f".agents/skills/{folder}", folder[-1])
+    assert [world.names(agent=agent) for agent in OTHERS[:3]] == [list("abcd"), list("ab"), ["a"]]
+
+
+def test_duplicates(world):
+    for folder in (".agents", "~/.agents", ".claude", "~/.claude"):
+        world.skill(f"{folder}/skills/a")
+    assert world.folders(agent="codex") == [".agents/skills/a", "~/.agents/skills/a"]
+    assert world.folders(agent="gemini") == [".agents/skills/a"]
+    assert world.folders(agent="claude") == ["~/.claude/skills/a"]
+    assert "race" in world.ask("why", "a", agent="opencode").rule
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "text"),
+    [
+        ("codex", "~/.codex/config.toml", '[[skills.config]]\nname = "a"\nenabled = false\n'),
+        ("codex", ".codex/skills/a/agents/openai.yaml", "policy: {products: [other]}"),
+        ("gemini", ".gemini/settings.json", '// note\n{"skills": {"disabled": ["A",]}}'),
+        ("claude", ".claude/settings.json", '{"skillOverrides": {"a": "off"}}'),
+    ],
+)
+def test_why_names_the_file_that_disables_a_skill(world, agent, file, text):
+    world.skill(f".{agent}/skills/a")
+    setting = world.write(file, text)
+    assert world.names(agent=agent) == []
+    assert str(setting) in world.ask("why", "a", agent=agent).candidates[0].reason
+
+
+def test_gemini_needs_trust(world):
+    del world.env["GEMINI_CLI_TRUST_WORKSPACE"]
+    world.skill(".gemini/skills/a")
+    assert "untrusted" in world.ask("why", "a", agent="gemini").absent[0].cause
+    world.write("~/.gemini/trustedFolders.json", json.dumps({str(world.root): "TRUST_FOLDER"}))
+    assert world.names(agent="gemini") == ["a"]
+
+
+def test_codex_plugins_links_and_folder_cap(world):
+    for version in ("1.9", "1.10"):
+        root = f"~/.codex/plugins/cache/m/p/{version}"
+        world.write(f"{root}/.codex-plugin/plugin.json", '{"name": "p"}')
+        world.skill(f"{root}/skills/v{version}")
+    world.write("~/.codex/config.toml", '[plugins."p@m"]\n')
+    for name in ("x", "y"):
+        world.link(f".agents/skills/{name}", world.skill("shared/real").parent)
+    for number in range(1998):
+        world.path(f".codex/skills/f{number}").mkdir(parents=True)
+    world.skill(".codex/skills/last")
+    world.skill(".codex/skills/over")
+    assert world.names(agent="codex") == ["last", "p:v1.10", "real"]
+    assert world.short(world.ask("get", "real", agent="codex").location) == "shared/real"
+
+
+def test_claude_names_by_folder_and_loads_a_file_once(world):
+    world.link(
+        ".claude/skills/alias", world.write("~/.claude/skills/a/SKILL.md", "\nFirst\n").parent
+    )
+    assert [(s.name, s.description) for s in world.ask("list", agent="claude")] == [("a", "First")]
+    assert world.ask("get", "alias", agent="claude") is None
+
+
+def test_comparing_agents(world):
+    world.skill(".claude/skills/a", body="One")
+    world.write(".agents/skills/a/SKILL.md", "\ufeff" + skill_text("a"))
+    assert world.run("agents").stdout.splitlines()[1].split("\t") == [
+        "a",
+        "-",
+        "A",
+        "-",
+        "A",
+        "B",
+        "conflict",
+    ]
+    assert "--agent claude has 1" in world.run("list").stderr
+    assert len(world.json("list", env={"SKILLDB_AGENT": "claude"})) == 1
+    (finding,) = world.ask("doctor")
+    assert finding.cause == "loaded by opencode, gemini, but rejected by codex (byte-order-mark)"

@@ -1,0 +1,114 @@
+"""Each kind of change, as `verify` sees it in the working tree and `diff` in a commit."""
+
+import shutil
+
+import pytest
+from world import ROOT
+
+
+def reconfigure(world, old, new):
+    file = world.path(".zeroxzero/config.yaml")
+    file.write_text(file.read_text().replace(old, new))
+
+
+CHANGES = {
+    "body": (lambda w: w.skill(f"{ROOT}/deploy", body="New.\n"), "changed deploy SKILL.md edited"),
+    "script": (
+        lambda w: w.write(f"{ROOT}/deploy/run.sh", "false\n"),
+        "changed deploy run.sh edited",
+    ),
+    "line ends": (
+        lambda w: w.write(f"{ROOT}/deploy/run.sh", "true\r\n"),
+        "changed deploy run.sh edited",
+    ),
+    "dot file": (lambda w: w.write(f"{ROOT}/deploy/.env", ""), "changed deploy .env added"),
+    "bit": (
+        lambda w: w.path(f"{ROOT}/deploy/run.sh").chmod(0o644),
+        "changed deploy run.sh no longer executable",
+    ),
+    "link": (
+        lambda w: w.link(f"{ROOT}/deploy/notes.md", "../../../shared/two.md"),
+        "changed deploy notes.md now links to ../../../shared/two.md, edited",
+    ),
+    "link target": (lambda w: w.write("shared/one.md", "New\n"), "changed deploy notes.md edited"),
+    "folder link": (
+        lambda w: w.link(f"{ROOT}/linked", "../../library/spare"),
+        "changed linked . now links to library/spare; SKILL.md edited",
+    ),
+    "behind a folder link": (lambda w: w.write("library/linked/x", ""), "changed linked x added"),
+    "new": (lambda w: w.skill(f"api/{ROOT}/new"), "added new "),
+    "other agent": (lambda w: w.skill(".agents/skills/new"), "added new "),
+    "deleted": (lambda w: shutil.rmtree(w.path("web")), "removed ui "),
+    "moved": (
+        lambda w: w.path(f"{ROOT}/secret").rename(w.path(f"{ROOT}/s")),
+        f"moved secret from {ROOT}/secret",
+    ),
+    "from a parent": (
+        lambda w: w.skill(f"{ROOT}/x", '"u\\x69"'),
+        f"added ui |winner ui now wins instead of web/{ROOT}/ui in web (0x0)",
+    ),
+    "through paths": (
+        lambda w: w.skill("src/deep/vendor/x", "deploy"),
+        f"added deploy |winner deploy now wins instead of {ROOT}/deploy in src/deep (0x0)",
+    ),
+    "deny": (
+        lambda w: reconfigure(w, "deny", "allow"),
+        "config  permission: added 'secret: allow', removed 'secret: deny'",
+    ),
+    "paths": (
+        lambda w: reconfigure(w, "[vendor]", "[vendor, shared]"),
+        "config  paths: added 'shared'",
+    ),
+    "unrelated": (lambda w: (w.write("shared/two.md", ""), reconfigure(w, "API-KEY", "other")), ""),
+}
+
+
+def told(differences):
+    return "|".join(f"{d.kind} {d.name} {d.summary}" for d in differences)
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_is_caught_and_named(world, locked, name):
+    change, expected = CHANGES[name]
+    change(world)
+    assert told(world.ask("verify")) == expected
+    commit = world.commit()
+    world.skill(f"{ROOT}/uncommitted")
+    before = world.git("status", "--porcelain")
+    differences = world.ask("diff", "HEAD~1")
+    assert told(differences) == expected
+    assert {(d.commit, d.author) for d in differences} <= {(commit, "Test <test@example.com>")}
+    assert (world.git("status", "--porcelain"), world.db.exists()) == (before, False)
+
+
+def test_diff_of_a_branch_leaves_out_what_main_did_since(world, locked):
+    world.git("switch", "-qc", "feature")
+    world.skill(f"web/{ROOT}/ui", body="New.\n")
+    world.commit()
+    world.git("switch", "-q", "main")
+    world.skill(f"{ROOT}/later")
+    world.commit()
+    world.git("switch", "-q", "feature")
+    (edit,) = world.ask("diff", "main")
+    assert (edit.packages, edit.diff.endswith("-Body.\n+New.\n")) == (["web"], True)
+    assert world.ask("diff", "main...feature") == [edit]
+    assert [d.kind for d in world.ask("diff", "main", "feature")] == ["removed", "changed"]
+
+
+def test_diff_shows_nothing_from_outside_the_repository(world, locked):
+    world.link(f"{ROOT}/theirs", world.skill("../private", body="PRIVATE").parent)
+    world.link(f"{ROOT}/deploy/key", "../../../../private/SKILL.md")
+    reconfigure(world, "deny", "ask")
+    world.commit()
+    result = world.run("diff", "HEAD~1")
+    assert "leads out of the repository" in result.stderr
+    assert "PRIVATE" not in result.stdout and "API-KEY" not in result.stdout
+
+
+def test_revisions_that_are_not_there(world, locked):
+    assert "unknown revision 'nope'" in world.run("diff", "nope", status=2).stderr
+    world.commit()
+    world.git("clone", "-q", "--depth=1", f"file://{world.repo}", "../shallow")
+    assert "shallow" in world.run("diff", "HEAD~1", cwd="../shallow", status=2).stderr
+    for command in (["diff", "HEAD"], ["lock"], ["verify"]):
+        assert "not inside a git repository" in world.run(*command, cwd="~/", status=2).stderr

@@ -1,0 +1,155 @@
+import json
+import resource
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+from chaos import run_chaos
+from world import ROOT
+
+from skilldb import SkilldbError
+from skilldb.lookup import passes, session
+
+
+@pytest.fixture(autouse=True)
+def one_skill(world):
+    world.skill(f"{ROOT}/a", body="old")
+
+
+def test_the_database_is_private(world):
+    world.names()
+    assert (world.db.stat().st_mode & 0o777, world.db.parent.stat().st_mode & 0o777) == (
+        0o600,
+        0o700,
+    )
+
+
+def test_thirty_processes_start_together(world):
+    started = [world.start("list", "--json") for _ in range(30)]
+    for process in started:
+        out, err = process.communicate()
+        assert ([skill["name"] for skill in json.loads(out)], err) == (["a"], b"")
+    assert [change.event for change in world.ask("log")] == ["first-seen"]
+
+
+def test_killed_processes_leave_a_usable_database(tmp_path):
+    report = run_chaos(tmp_path / "chaos", seed=7, kills=6, lookups=20)
+    assert (report.faults, report.kills >= 6) == ([], True)
+
+
+def test_a_slower_pass_does_not_overwrite_a_newer_one(world, monkeypatch):
+    world.names()
+    world.skill(f"{ROOT}/a", body="slow")
+    commit = passes.Passes.commit
+
+    def overtaken(*given):
+        monkeypatch.setattr(passes.Passes, "commit", commit)
+        world.skill(f"{ROOT}/a", body="newest")
+        world.run("list")
+        return commit(*given)
+
+    monkeypatch.setattr(passes.Passes, "commit", overtaken)
+    assert world.ask("get", "a").content == "newest"
+    assert [change.event for change in world.ask("log")] == ["changed", "first-seen"]
+
+
+def answers_from_memory(world, cause):
+    world.skill(f"{ROOT}/a", body="new")
+    assert world.ask("get", "a").content == "new"
+    assert {w.code for w in world.warnings} == {"database-unusable"}
+    assert cause in world.warnings[0].cause
+
+
+@pytest.mark.parametrize("has_database", [False, True])
+def test_a_read_only_home(world, ordinary_user, has_database):
+    if has_database:
+        world.names()
+    locked = [world.db, world.db.parent] if has_database else [world.home]
+    for path in locked:
+        path.chmod(0o500)
+    answers_from_memory(world, "readonly" if has_database else "Permission denied")
+    assert [hit.skill.name for hit in world.ask("search", "new")] == ["a"]
+    with pytest.raises(SkilldbError):
+        world.ask("log")
+    for path in locked:
+        path.chmod(0o700)
+
+
+def test_a_full_disk(world):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    world.names()
+    world.skill(f"{ROOT}/a", body="new")
+    result = world.run("show", "a", preexec_fn=no_room)
+    assert (result.stdout, "from memory" in result.stderr) == ("new", True)
+    assert world.run("db", "check").stdout == "ok\n"
+
+
+@pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])
+def test_a_lock_held_too_long(world, monkeypatch, lock):
+    monkeypatch.setattr(session, "LOOKUP_LOCK_WAIT", 0.05)
+    world.names()
+    with closing(sqlite3.connect(world.db)) as holder:
+        holder.execute(f"BEGIN {lock}")
+        answers_from_memory(world, "locked")
+
+
+def test_a_newer_database_is_left_untouched(world):
+    world.names()
+    world.sql("UPDATE alembic_version SET version_num = '9999'")
+    before = world.db.read_bytes()
+    answers_from_memory(world, "newer skilldb")
+    for command in ("upgrade", "rebuild", "gc"):
+        assert "newer" in world.run("db", command, status=2).stderr
+    assert world.db.read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", ["database", "text"])
+def test_another_programs_file_is_never_changed(world, kind):
+    world.db = world.root / "theirs"
+    world.env["SKILLDB_DB"] = str(world.db)
+    world.sql("CREATE TABLE notes (text)") if kind == "database" else world.db.write_text("x" * 999)
+    before = world.db.read_bytes(), world.db.stat().st_mode
+    answers_from_memory(world, "not a skilldb database")
+    assert (world.db.read_bytes(), world.db.stat().st_mode) == before
+
+
+@pytest.mark.parametrize("damage", [lambda d: b"junk" * 999, lambda d: d[: len(d) // 2]])
+def test_a_damaged_database_is_set_aside(world, damage):
+    world.names()
+    world.db.write_bytes(damaged := damage(world.db.read_bytes()))
+    world.run("db", "check", status=1)
+    assert (world.names(), world.codes) == (["a"], ["database-damaged"])
+    assert [file.read_bytes() for file in world.db.parent.glob("*.damaged-*")] == [damaged]
+    assert (world.names(), world.codes) == (["a"], [])
+
+
+def test_history_that_can_be_read_survives_damage(world):
+    world.names()
+    world.skill(f"{ROOT}/a", body="new")
+    world.names()
+    world.sql("DROP TABLE skills")
+    (change,) = [c for c in world.ask("log", patch=True) if c.event == "changed"]
+    assert "-old\n+new" in change.diff
+
+
+def test_an_open_index_survives_the_deletion_of_its_database(world):
+    with world.index() as index:
+        index.list(world.repo)
+        shutil.rmtree(world.db.parent)
+        world.skill(f"{ROOT}/b")
+        assert (len(index.list(world.repo)), world.warnings) == (2, [])
+    assert world.db.exists()
+
+
+def test_a_clock_set_back(world, monkeypatch):
+    world.ask("scan")
+    earlier = time.time() - 86400
+    monkeypatch.setattr(time, "time", lambda: earlier)
+    monkeypatch.setattr(time, "time_ns", lambda: int(earlier * 1e9))
+    world.skill(f"{ROOT}/a", body="newer")
+    assert [difference.kind for difference in world.ask("scan")] == ["changed"]
+    assert [change.event for change in world.ask("log")] == ["changed", "first-seen"]
