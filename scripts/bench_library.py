@@ -57,9 +57,8 @@ def main(name: str, everything: bool) -> int:
             print(f"{'.' + method:<18}{median_ms(call, 1):8.2f}", flush=True)
     targeted["MCP load"] = (asyncio.run(mcp_load_ms(name)), MCP_LOAD_MS)
     for job, (elapsed, limit) in targeted.items():
-        print(
-            f"{job:<16}{elapsed:8.3f}{limit:22.1f}{elapsed / limit:7.2f}{'  MISSED' * (elapsed > limit)}"
-        )
+        verdict = "  MISSED" * (elapsed > limit)
+        print(f"{job:<16}{elapsed:8.3f}{limit:22.1f}{elapsed / limit:7.2f}{verdict}")
     return sum(elapsed > limit for elapsed, limit in targeted.values())
 
 

@@ -127,7 +127,8 @@ class Chaos:
 
     def audit(self) -> None:
         query = (
-            "SELECT name, content, previous_sha256, sha256 FROM changes LEFT JOIN texts USING (sha256)"
+            "SELECT name, content, previous_sha256, sha256"
+            " FROM changes LEFT JOIN texts USING (sha256)"
             " WHERE name IS NOT NULL AND file IS NULL ORDER BY id"
         )
         with skilldb.Index(env=self.env) as index:

@@ -68,7 +68,10 @@ def read_lock(data: bytes) -> None:
         assert all(found.summary is not None for found in compare(manifest, Manifest({}, {}, {})))
 
 
-CONFIG = b'{"skills": {"paths": ["a", "{env:B}"], "urls": ["http://u:p@h/?q"]}, "permission": {"skill": {"*": "ask"}}}'
+CONFIG = (
+    b'{"skills": {"paths": ["a", "{env:B}"], "urls": ["http://u:p@h/?q"]},'
+    b' "permission": {"skill": {"*": "ask"}}}'
+)
 TARGETS: dict[str, tuple[Callable[[bytes], None], list[bytes]]] = {
     "header": (
         read_header,

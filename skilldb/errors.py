@@ -14,6 +14,7 @@ class ConfigError(SkilldbError):
 
     def __init__(self, path: str, line: int, cause: str) -> None:
         super().__init__(f"{path}:{line}: {cause}" if line else f"{path}: {cause}")
+        self.path, self.line, self.cause = path, line, cause
 
 
 class DatabaseError(SkilldbError):

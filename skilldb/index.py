@@ -277,7 +277,7 @@ class Index:
         return prompt(self._session, self._view(cwd).served, task, budget)
 
     def watch(self, cwd: Cwd = None) -> Iterator[Difference]:
-        """Changes from now on, as they happen. It never ends by itself."""
+        """Changes from now on, as they happen. It ends when the Index is closed."""
         from skilldb.serve.watch import watch
 
         return watch(self._views, cwd)
@@ -292,4 +292,4 @@ class Index:
             ) from None
 
         folder = self._views.asker(cwd).context.cwd
-        serve(self._session, lambda name: self._view(folder, name))
+        serve(self._session, lambda: self._view(folder))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from skilldb.errors import ConfigError
+
 ERROR, WARNING = "error", "warning"
 _QUOTE = "put the value in single quotes"
 _ADD_HEADER = "start the file with ---, name:, description: and ---"
@@ -41,6 +43,7 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     "brackets-not-text": (WARNING, "YAML reads the {} as a list or a mapping", _QUOTE),
     "key-spelling": (WARNING, "this entry must start with '{}: '", "write it so"),
     "repeated-key": (WARNING, "the key {} is repeated", "keep one"),
+    "user-only": (WARNING, "only the user may invoke this skill", "remove the key to serve it"),
     "linked-file": (WARNING, "SKILL.md is a link", "link the folder instead"),
     "out-of-reach": (WARNING, "the agent does not look in this folder", "move it to skills/NAME"),
     "foreign-index": (
@@ -53,7 +56,11 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     "source-too-large": (ERROR, "{}", "point the source at a smaller folder"),
     "link-loop": (WARNING, "the link leads back to a folder being walked", "remove the link"),
     "dangling-link": (WARNING, "the link leads nowhere", "remove it or restore its target"),
-    "special-file": (WARNING, "not a regular file, so it was not opened", "remove it"),
+    "special-file": (
+        WARNING,
+        "not a regular file, so it was not opened",
+        "put a file in its place",
+    ),
     "name-not-utf-8": (WARNING, "the folder's name is not UTF-8, so it was skipped", "rename it"),
     "leaves-repository": (ERROR, "{} leads out of the repository", "keep the files inside it"),
     "duplicate": (WARNING, "duplicate skill {}", "rename or remove one"),
@@ -62,6 +69,8 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     # Config.
     "near-miss-key": (WARNING, "this key sets nothing", "write {}"),
     "missing-path": (WARNING, "{} is not a folder", "create it or remove the entry"),
+    "empty-path": (WARNING, "{} is empty, and so the working directory", "set it or remove it"),
+    "bad-config": (ERROR, "{}", "correct the file"),
     "missing-config": (WARNING, "the config file named by {} does not exist", "correct the path"),
     "placeholder-in-url": (
         WARNING,
@@ -70,12 +79,15 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     ),
     "bad-url": (ERROR, "{} is not an http or https URL", "correct the entry"),
     # Remote sources.
-    "remote-failed": (ERROR, "{}", "run `skilldb remote refresh` to ask again"),
+    "remote-failed": (ERROR, "{}", "if this lasts, check the URL or tell its publisher"),
     "remote-entry-skipped": (WARNING, "{}", "ask the publisher to correct the index"),
-    "cache-damaged": (WARNING, "{}", "do not edit files in the cache"),
     # The database.
     "database-unusable": (WARNING, "{}", "answering from memory, and recording nothing"),
-    "database-damaged": (WARNING, "the database is damaged", "it was kept as {} and rebuilt"),
+    "database-damaged": (
+        WARNING,
+        "the database is damaged",
+        "it was kept as {}, and rebuilt with the history that could still be read",
+    ),
     # Found by doctor alone.
     "comment-cuts-text": (WARNING, "YAML drops the {} from the # on", _QUOTE),
     "near-miss-name": (WARNING, "nothing loads from here", "rename it to {}"),
@@ -90,20 +102,20 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     "missing-link-target": (WARNING, "the link to {} leads nowhere", "add the file or fix it"),
     "invisible-character": (WARNING, "invisible or direction-changing {}", "remove it"),
     "wide-folder": (WARNING, "this skill opens {} to the agent", "give it a folder of its own"),
-    "agents-disagree": (WARNING, "{}", "correct the header"),
+    "agents-disagree": (WARNING, "{}", "`skilldb --agent NAME doctor` has the fix"),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
-    "agent-unavailable": (WARNING, "{}", "correct the file"),
+    "untrusted-folder": (WARNING, "its skills are not read: {}", "trust it in the agent"),
     # The review gate.
     "not-locked": (WARNING, "{}, so it is not locked", "nothing guards it"),
-    "submodule-unseen": (ERROR, "this submodule's files cannot be seen", "{}"),
+    "not-checked-out": (ERROR, "its files cannot be seen", "{}"),
 }
 
 # With any of these, an agent may act on something that skilldb has not seen.
 _BLIND = frozenset(
     {
         *("script-header", "too-large", "unreadable", "source-too-large"),
-        *("leaves-repository", "remote-failed", "submodule-unseen"),
+        *("leaves-repository", "remote-failed", "not-checked-out"),
     }
 )
 
@@ -132,6 +144,10 @@ class Problem(NamedTuple):
 
 
 Warn = Callable[[Problem], object]
+
+
+def bad_config(error: ConfigError) -> Problem:
+    return problem("bad-config", error.path, error.line, error.cause)
 
 
 def problem(code: str, path: str, line: int = 0, detail: str = "") -> Problem:

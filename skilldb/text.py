@@ -32,4 +32,9 @@ def inert(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Text that fits a table cell or a message, and cannot forge another."""
-    return text if text.isprintable() else inert(" ".join(text.split()))
+    if text.isprintable():
+        return text
+    if text.startswith("/"):  # In a path, a tab or a line end is not mere spacing.
+        text = re.sub("[\t\n\r]", _escape, text)
+    text = " ".join(text.split())
+    return text if text.isprintable() else inert(text)

@@ -10,7 +10,9 @@ def redact(url: str) -> str:
         scheme, separator, rest = "", "", url
     authority = re.split("[/?#]", rest, maxsplit=1)[0]
     host = re.sub(r"\{[^}]*\}|\[[^]]*\]", "0", authority.rpartition("@")[2])
-    if "@" in rest[len(authority) :] and not re.fullmatch(r"[^:]*(:\d+)?", host):
+    later, is_host = rest[len(authority) :], re.fullmatch(r"[^:]*(:\d+)?", host)
+    dotless = not re.search(r"\.|^localhost|^0", host) and re.match("[^?#]*[^/]@", later)
+    if "@" in later and (dotless or not is_host):
         rest = rest.rpartition("@")[2]  # A password with an unescaped slash in it.
     else:
         rest = authority.rpartition("@")[2] + rest[len(authority) :]

@@ -99,7 +99,9 @@ def explain(view: View, file: str) -> Absence:
                 )
                 return Absence(file, cause, f"add the entry to {entry.displaced_by}")
             return Absence(
-                file, f"{view.agent.name} ignores {place.source}: {cause}", "change that"
+                file,
+                f"{view.agent.name} ignores {place.source}: {cause}",
+                "lift that in the agent's settings",
             )
     if package := _package_of(view, view.agent, file):
         cause = _relation(view, package)

@@ -5,15 +5,15 @@ import shutil
 import time
 from typing import NamedTuple
 
+from skilldb.audit.elsewhere import has_vanished, pass_over
 from skilldb.discovery.disk import Remembered
-from skilldb.discovery.plan import Place
 from skilldb.errors import DamagedDatabaseError
-from skilldb.lookup.freshness import read_fresh
 from skilldb.lookup.session import Session
-from skilldb.lookup.view import Asker, look, new_disk
+from skilldb.lookup.view import Asker, look
 from skilldb.remote.cache import STAGING
 from skilldb.store import admin, query, reads
 from skilldb.store.database import REVISION, Database
+from skilldb.store.writes import record_configs
 
 _ABANDONED_AFTER = 3600
 
@@ -76,14 +76,6 @@ def sql(asker: Asker, text: str) -> query.Table:
     return asker.session.audit(work)
 
 
-def _pass_over(database: Database, asker: Asker, keys: list[tuple[str, bool]]) -> None:
-    """Record how these local sources stand, wherever they are."""
-    for path, hidden in keys:
-        context = asker.context._replace(cwd=path)
-        place = Place("project", path, path, hidden=hidden)
-        read_fresh(database, new_disk(database, context), context, [place], lambda checked: None)
-
-
 def _is_cache(path: str, identities: dict[str, str]) -> bool:
     return os.path.basename(path).removeprefix("skilldb-") in identities
 
@@ -92,35 +84,27 @@ def rebuild(asker: Asker) -> Status:
     def work(database: Database) -> None:
         admin.distrust(database)
         held = admin.holdings(database)
-        _pass_over(database, asker, [k for k in held.sources if not _is_cache(k[0], held.remotes)])
+        pass_over(
+            database, asker.context, [k for k in held.sources if not _is_cache(k[0], held.remotes)]
+        )
         admin.vacuum(database)
 
     asker.session.audit(work)
     return status(asker.session)
 
 
-def _vanished(path: str) -> bool:
-    try:
-        os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return True
-    except OSError:
-        return False
-    return False
-
-
 def collect(asker: Asker, before: float | None, dry_run: bool) -> Collected:
     def work(database: Database) -> Collected:
-        from skilldb.store.writes import record_configs
-
         view = look(database, asker.offline(), "")
         held = admin.holdings(database)
-        gone_configs = [path for path in held.configs if _vanished(path)]
-        listed = {url for path, urls in held.configs.items() if not _vanished(path) for url in urls}
+        gone_configs = [path for path in held.configs if has_vanished(path)]
+        listed = {
+            url for path, urls in held.configs.items() if not has_vanished(path) for url in urls
+        }
         listed |= {place.source for place in view.plan.places}
         unused = [identity for identity, url in held.remotes.items() if url not in listed]
         local = [key for key in held.sources if not _is_cache(key[0], held.remotes)]
-        vanished = [key for key in local if _vanished(key[0])]
+        vanished = [key for key in local if has_vanished(key[0])]
         dropped = sorted({path for path, _ in vanished})
         cache = asker.context.cache
         folders = [
@@ -131,7 +115,9 @@ def collect(asker: Asker, before: float | None, dry_run: bool) -> Collected:
 
         events = texts = 0
         if not dry_run:
-            _pass_over(database, asker, vanished)  # Their skills' removal belongs in the history.
+            pass_over(
+                database, asker.context, vanished
+            )  # Their skills' removal belongs in the history.
             news: dict[str, tuple[Remembered | None, Remembered | None]]
             news = {path: (reads.config(database, path), None) for path in gone_configs}
             record_configs(database, news, None)
@@ -142,7 +128,7 @@ def collect(asker: Asker, before: float | None, dry_run: bool) -> Collected:
             for folder in folders:
                 shutil.rmtree(folder, ignore_errors=True)
         if before is not None:
-            orphans = [key for key, folder in held.inventories.items() if _vanished(folder)]
+            orphans = [key for key, folder in held.inventories.items() if has_vanished(folder)]
             events, texts = admin.prune_history(database, before, orphans, dry_run)
         if not dry_run:
             admin.vacuum(database)

@@ -13,7 +13,7 @@ from skilldb.errors import ConfigError
 from skilldb.lookup.skill import Skill
 from skilldb.lookup.survey import survey
 from skilldb.lookup.view import Asker
-from skilldb.problems import Problem, problem
+from skilldb.problems import WARNING, Problem, bad_config, problem
 
 
 class Seen(NamedTuple):
@@ -28,7 +28,7 @@ def table(asker: Asker) -> list[Seen]:
         try:
             view = asker._replace(agent=agent).view()
         except ConfigError as error:
-            asker.warn([problem("agent-unavailable", agent.name, 0, str(error))])
+            asker.warn([bad_config(error)])
             continue
         asker.warn(found for found in view.problems if found.unseen)
         for skill in view.skills:
@@ -73,7 +73,8 @@ def disagreements(asker: Asker, whole_repository: bool) -> Iterator[Problem]:
             found = asker.session.lookup(
                 partial(survey, asker=other, whole_repository=whole_repository)
             )
-        except ConfigError:
+        except ConfigError as error:
+            yield bad_config(error)._replace(severity=WARNING)
             continue
         rejected = agent.skips | agent.repairs | faults.OUT_OF_REACH
         for skill in found.files:

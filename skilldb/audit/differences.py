@@ -131,12 +131,14 @@ def _config_changes(old: Manifest, new: Manifest) -> Iterator[Difference]:
 
 
 def describe_config(old: Keys, new: Keys) -> str:
+    def words_for(entry: object) -> str:
+        if isinstance(entry, list | tuple):
+            return ": ".join(map(words_for, entry))
+        return entry if isinstance(entry, str) else json.dumps(entry)
+
     def entries(value: object) -> list[str]:
         listed = list(value.items()) if isinstance(value, dict) else value
-        return [
-            ": ".join(map(str, entry)) if isinstance(entry, list | tuple) else str(entry)
-            for entry in (listed if isinstance(listed, list) else [json.dumps(value)])
-        ]
+        return [words_for(entry) for entry in (listed if isinstance(listed, list) else [value])]
 
     parts = []
     for key in sorted(old.keys() | new.keys()):
@@ -149,8 +151,13 @@ def describe_config(old: Keys, new: Keys) -> str:
     return "; ".join(parts)
 
 
+def _lines(text: str) -> list[str]:
+    *whole, rest = text.split("\n")
+    return [*whole, f"{rest}\n\\ No newline at end of file"] if rest else whole
+
+
 def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
-    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    before, after = _lines(old), _lines(new)
     if before and after and len(before) + len(after) > _LARGEST_DIFF_LINES:
         return f"--- {old_label}\n+++ {new_label}\n(too many lines to compare)\n"
     lines = difflib.unified_diff(before, after, old_label, new_label, lineterm="")

@@ -10,14 +10,18 @@ from skilldb.audit.absence import skill_files
 from skilldb.discovery import faults
 from skilldb.discovery.context import within
 from skilldb.discovery.walk import SKILL_FILE
+from skilldb.errors import ConfigError
 from skilldb.lookup.skill import SKIPPED, Skill, Texts
 from skilldb.lookup.survey import Survey, survey
 from skilldb.lookup.view import Asker
-from skilldb.problems import ERROR, Problem, problem
+from skilldb.problems import ERROR, Problem, bad_config, problem
 
 
 def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
-    found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
+    try:
+        found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
+    except ConfigError as error:
+        return [bad_config(error)]
     loaded = list({s.location: s for s in found.files if s.status != SKIPPED}.values())
     problems = [
         *found.problems,
@@ -50,6 +54,8 @@ def _wide_folders(found: Survey, loaded: list[Skill], asker: Asker) -> Iterator[
     home, repository = found.disk.real(asker.context.home), found.disk.worktree(asker.context.cwd)
     for skill in loaded:
         folder = found.disk.real(skill.directory)
+        if "*" in skill.directory or "?" in skill.directory:
+            yield problem("wildcard-folder", skill.directory)
         if within(home, folder):
             yield problem("wide-folder", skill.location, 0, "the whole home folder")
         elif repository and within(repository, folder):

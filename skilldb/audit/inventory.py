@@ -56,17 +56,32 @@ def _record(
     from skilldb.store.writes import add_pass
 
     with database.writing():
+        before = _from_before_moves(database, [skills[key] for key in taken.keys() - known.keys()])
         current = inventories.load(database, taken)
         # Where another process has recorded something since, its look may be the later one.
         ours = {key: now for key, now in taken.items() if current.get(key) == known.get(key)}
         inventories.save(database, ours)
         logs: dict[Place, list[Event]] = {}
         for key, now in ours.items():
-            if events := list(_events(skills[key], known.get(key), now.files)):
+            if events := list(_events(skills[key], known.get(key) or before.get(key), now.files)):
                 logs.setdefault(skills[key].place, []).extend(events)
         for place, log in logs.items():
             url = place.remote.shown if place.remote else None
             add_pass(database, place.path, url, repository_of(place, repository), log)
+
+
+def _from_before_moves(database: Database, new: list[Skill]) -> dict[str, Inventory]:
+    """The files that moved skills had, so that an edit made along with a move is logged too."""
+    from skilldb.store.history import moves
+
+    moved = moves(database, {skill.place.path for skill in new}) if new else {}
+    origins = {
+        key_of(skill): key_of(skill._replace(folder=moved[skill.place.path, skill.folder]))
+        for skill in new
+        if (skill.place.path, skill.folder) in moved
+    }
+    old = inventories.load(database, set(origins.values()))
+    return {key: old[origin] for key, origin in origins.items() if origin in old}
 
 
 def _events(skill: Skill, before: Inventory | None, files: Files) -> Iterator[Event]:

@@ -13,7 +13,10 @@ from skilldb.problems import Problem, problem
 _CUT = re.compile(r"""(?m)^(name|description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#(?=\S)""")
 _CUT_DESCRIPTION = re.compile(r"""(?m)^(description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#""")
 _CODE = re.compile(r"(?ms)^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`")
-_LINK = re.compile(r"\]\((?:<([^<>\n]{1,500})>|([^()\s]{1,500}))(?:\s+\"[^\"\n]{0,500}\")?\)")
+_LINK = re.compile(
+    r"\]\((?:<([^<>\n]{1,500})>|([^()\s]{1,500}))(?:\s+\"[^\"\n]{0,500}\")?\)"
+    r"|\]: +([\w./-]{1,500}\.\w+)(?=\r?\n|\Z)"  # The definition of a reference.
+)
 _NOT_A_FILE = re.compile(r"^(?:[A-Za-z][\w+.-]*:|[#/~$])|[{}*<>]")
 # Joiners and variation selectors are left out: scripts and emoji need them.
 _INVISIBLE = re.compile(
@@ -45,12 +48,12 @@ def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
         letter = hidden[0][0]
         detail = f"character U+{ord(letter):04X} {unicodedata.name(letter, '')}".strip()
         yield at("invisible-character", text.count("\n", 0, hidden.start()) + 1, detail)
-    if "](" in body:
+    if "](" in body or "]: " in body:
         line, position = head.count("\n") + 1, 0
         prose = _CODE.sub(lambda code: "\n" * code[0].count("\n"), body)
         for link in _LINK.finditer(prose):
             line, position = line + prose.count("\n", position, link.start()), link.start()
-            target = link[1] or link[2]
+            target = link[1] or link[2] or link[3]
             path = unquote(re.split("[#?]", target)[0])
             if not (_NOT_A_FILE.search(target) or os.path.exists(f"{skill.directory}/{path}")):
                 yield at("missing-link-target", line, target)

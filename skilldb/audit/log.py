@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from skilldb import clock
 from skilldb.audit import inventory
 from skilldb.audit.differences import describe_config, text_diff
+from skilldb.audit.elsewhere import record_vanished
 from skilldb.discovery.reading import hash_file, reason
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import SkilldbError
@@ -39,7 +40,7 @@ class Sighting(NamedTuple):
     file: str
     url: str | None
     sha256: str
-    present: bool  # Whether the file has this content now.
+    present: bool = False  # Whether the file has this content now.
 
 
 def _location(source: str, folder: str) -> str:
@@ -84,6 +85,7 @@ def log(
     def work(database: Database) -> list[Change]:
         view = look(database, asker, name or "")  # So that the history ends now.
         asker.warn(problem for problem in view.problems if problem.unseen)
+        record_vanished(database, asker.context, view.repository)
         sources = {place.path for place in view.plan.places} | view.disk.consulted.keys()
         scope = None if everywhere else (view.repository, sources)
         changes = list(map(_change, history.log(database, scope, name, since, until, limit)))
@@ -102,21 +104,35 @@ def where(asker: Asker, content: str) -> list[Sighting]:
             cause = f"neither a SHA-256 nor a readable file ({reason(error)})"
             raise SkilldbError(f"{content}: {cause}") from None
 
-    def work(database: Database) -> list[Any]:
+    def work(database: Database) -> list[Sighting]:
         view = look(database, asker)
         unreadable = inventory.take(database, view.candidates, view.repository)[1]
         asker.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
-        return list(history.with_hash(database, digits))
+        found = [
+            Sighting(
+                clock.iso(row.at),
+                row.repository,
+                row.name,
+                _location(row.source, row.folder),
+                row.file or SKILL_FILE,
+                row.url,
+                row.sha256,
+            )
+            for row in history.with_hash(database, digits)
+        ]
+        logged = {(each.location, each.file, each.sha256) for each in found}
+        for folder, file, sha256 in history.current_with_hash(database, digits):
+            if (location := _location(folder, ""), file, sha256) not in logged:
+                repository, name = view.disk.worktree(folder), os.path.basename(folder)
+                found.append(Sighting(None, repository, name, location, file, None, sha256))
+        return list(dict.fromkeys(found))
 
-    sightings = []
-    for row in asker.session.audit(work):
-        file, location = row.file or SKILL_FILE, _location(row.source, row.folder)
-        try:
-            present = hash_file(os.path.join(os.path.dirname(location), file))[0] == row.sha256
-        except OSError:
-            present = False
-        when = clock.iso(row.at)
-        sightings.append(
-            Sighting(when, row.repository, row.name, location, file, row.url, row.sha256, present)
-        )
-    return list(dict.fromkeys(sightings))
+    return [each._replace(present=_is_present(each)) for each in asker.session.audit(work)]
+
+
+def _is_present(sighting: Sighting) -> bool:
+    try:
+        path = os.path.join(os.path.dirname(sighting.location), sighting.file)
+        return hash_file(path)[0] == sighting.sha256
+    except OSError:
+        return False

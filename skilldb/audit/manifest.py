@@ -11,7 +11,6 @@ from skilldb.discovery.disk import Keys
 from skilldb.discovery.files import Files, FileState
 from skilldb.discovery.plan import Agent
 from skilldb.lookup.skill import ACTIVE, DISABLED, Skill
-from skilldb.lookup.survey import Survey
 from skilldb.problems import Problem
 
 
@@ -44,6 +43,10 @@ class Manifest(NamedTuple):
         return cls({key: Item._make(row) for key, row in rows.items()}, winners, configs)
 
 
+def item_of(skill: Skill, files: Files) -> Item:
+    return Item(skill.name, skill.description, skill.location, skill.source, skill.sha256, files)
+
+
 def key_of(skill: Skill) -> str:
     """What a skill is known by over time: its folder, or its source's URL and its entry."""
     remote = skill.place.remote
@@ -56,11 +59,14 @@ def key_of(skill: Skill) -> str:
 
 
 def add_winners(
-    winners: Winners, agent: Agent, survey: Survey, shorten: Callable[[str], str] = str
+    winners: Winners,
+    agent: Agent,
+    rulings: dict[str, list[Skill]],
+    shorten: Callable[[str], str] = str,
 ) -> None:
     if agent.duplicates == "kept":
         return
-    for package, ruling in survey.rulings.items():
+    for package, ruling in rulings.items():
         where = shorten(package)
         for skill in ruling:
             if skill.status == ACTIVE or skill.status == DISABLED:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skilldb import clock
 from skilldb.audit.differences import Difference, compare
-from skilldb.audit.manifest import Item, Manifest
+from skilldb.audit.manifest import Manifest, add_winners, item_of, key_of
 from skilldb.discovery.files import FileState
 from skilldb.discovery.plan import Remote
 from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.lookup.freshness import Refresh
-from skilldb.lookup.view import Asker, look, new_disk
+from skilldb.lookup.view import Asker, View, look, new_disk
 from skilldb.remote.state import Held, Response, SourceState, is_due
 from skilldb.store import remotes
 from skilldb.store.database import Database
@@ -81,11 +81,11 @@ def refresh(asker: Asker, url: str | None, progress: "Progress | None") -> list[
         if url and not chosen:
             raise NotFoundError(f"{redact(url)} is not among the skills.urls in effect here")
         only = frozenset(remote.identity for remote in chosen)
-        before = _manifest(database, chosen)
+        before = _manifest(database, look(database, asker.offline()), only)
         context = asker.context._replace(contactable=only)
-        view = look(database, asker._replace(context=context), "", Refresh(only, progress))
+        view = look(database, asker._replace(context=context), None, Refresh(only, progress))
         asker.warn(p for p in view.problems if p.code.startswith("remote") or "url" in p.code)
-        return compare(before, _manifest(database, chosen))
+        return compare(before, _manifest(database, view, only))
 
     return asker.session.audit(work)
 
@@ -94,12 +94,17 @@ def _means(url: str, remote: Remote) -> bool:
     return identity(url) in (remote.identity, identity(remote.shown))
 
 
-def _manifest(database: Database, sources: list[Remote]) -> Manifest:
-    items = {}
-    for remote in sources:
-        for entry in remotes.load(database, remote.identity).entries:
-            if entry.version:
-                key = f"{remote.shown.rstrip('/')}/{entry.name}"
-                files = {path: FileState(file.sha256) for path, file in entry.files.items()}
-                items[key] = Item(entry.name, "", key, "url", files["SKILL.md"].sha256, files)
-    return Manifest(items, {}, {})
+def _manifest(database: Database, view: View, identities: frozenset[str]) -> Manifest:
+    """The skills of these sources, with the files that were published, and all the winners."""
+    held = {
+        (source, entry.name): {path: FileState(file.sha256) for path, file in entry.files.items()}
+        for source in identities
+        for entry in remotes.load(database, source).entries
+    }
+    manifest = Manifest({}, {}, {})
+    for skill in view.candidates:
+        if skill.place.remote and skill.place.remote.identity in identities:
+            files = held.get((skill.place.remote.identity, skill.folder.split("/")[0]), {})
+            manifest.items[key_of(skill)] = item_of(skill, files)
+    add_winners(manifest.winners, view.agent, {view.context.cwd: view.candidates})
+    return manifest

@@ -4,7 +4,8 @@ import json
 
 from skilldb.audit import inventory
 from skilldb.audit.differences import Difference, compare
-from skilldb.audit.manifest import Item, Manifest, add_winners, carry_unseen
+from skilldb.audit.elsewhere import record_vanished
+from skilldb.audit.manifest import Manifest, add_winners, carry_unseen, item_of
 from skilldb.lookup.survey import survey
 from skilldb.lookup.view import Asker, new_disk
 from skilldb.problems import Problem
@@ -18,13 +19,10 @@ def current_manifest(
     found = survey(database, asker, whole_repository)
     repository = found.disk.worktree(asker.context.cwd)
     skills, unreadable = inventory.take(database, found.files, repository, asker.context.rehash)
-    items = {
-        key: Item(skill.name, skill.description, skill.location, skill.source, skill.sha256, files)
-        for key, (skill, files) in skills.items()
-    }
+    items = {key: item_of(skill, files) for key, (skill, files) in skills.items()}
     configs = {file: keys for file, keys in found.disk.configs.items() if keys}
     manifest = Manifest(items, {}, configs)
-    add_winners(manifest.winners, asker.agent, found)
+    add_winners(manifest.winners, asker.agent, found.rulings)
     return manifest, list(dict.fromkeys([*found.problems, *unreadable]))
 
 
@@ -36,6 +34,7 @@ def scan(asker: Asker, whole_repository: bool, rehash: bool) -> list[Difference]
         scope = json.dumps(
             [asker.agent.name, folder or context.cwd, whole_repository, context.no_home]
         )
+        record_vanished(database, context, folder)
         while True:
             at, stored = inventories.baseline(database, scope) or (None, None)
             new, problems = current_manifest(

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from skilldb.discovery.files import list_files
-from skilldb.lookup.skill import ACTIVE, DISABLED, SKIPPED, Skill
+from skilldb.lookup.skill import ACTIVE, SKIPPED, Skill
 from skilldb.lookup.survey import survey
 from skilldb.lookup.view import Asker
 from skilldb.lookup.warnings import same_file
@@ -33,7 +33,7 @@ def shadows(asker: Asker, whole_repository: bool) -> list[Repeat]:
                 named = copies.setdefault(skill.name, {})
                 copy = named.setdefault(skill.directory, Copy(skill, None, []))
                 inherited = any(package.startswith(above + "/") for above in copy.wins_in)
-                if skill.status in (ACTIVE, DISABLED) and not inherited:
+                if skill.status == ACTIVE and not inherited:
                     copy.wins_in.append(package)
 
     repeats = []

@@ -9,10 +9,13 @@ from skilldb.audit.absence import Absence
 from skilldb.discovery import faults
 from skilldb.discovery.plan import Agent
 from skilldb.discovery.walk import SKILL_FILE
+from skilldb.errors import ConfigError
 from skilldb.lookup.skill import ACTIVE, DISABLED, SHADOWED, SKIPPED, Skill
 from skilldb.lookup.view import Asker, View
 from skilldb.lookup.warnings import is_tie, same_file
 from skilldb.problems import problem
+
+_LOOKED_UP = 20
 
 
 class SourceLine(NamedTuple):
@@ -65,6 +68,7 @@ def why(asker: Asker, subject: str) -> Explanation:
         absent = [] if asked else [absence.explain(view, file)]
     else:
         absent = [] if winner else absence.search(view, name)
+    absent = [_as_it_fares_there(asker, each) for each in absent[:_LOOKED_UP]] + absent[_LOOKED_UP:]
     shadowed = [skill for skill in own if skill.status == SHADOWED]
     rule = None
     if winner:
@@ -72,6 +76,22 @@ def why(asker: Asker, subject: str) -> Explanation:
     in_effect = bool(asked and asked.status == ACTIVE) if file else winner is not None
     near = [] if own or absent else view.near_names(name)
     return Explanation(name, in_effect, winner, shadowed, rule, lines, verdicts, absent, near)
+
+
+def _as_it_fares_there(asker: Asker, absent: Absence) -> Absence:
+    """Going to the file's package is no fix if it is shadowed there too."""
+    if absent.applies_in is None:
+        return absent
+    there = asker._replace(context=asker.context._replace(cwd=absent.applies_in)).offline()
+    name = absence.name_in(absent.location)
+    try:
+        winner = there.view(name).by_name.get(name)
+    except ConfigError:
+        return absent
+    if winner is None or winner.location == absent.location:
+        return absent
+    cause = f"{absent.cause}; even there, {winner.location} shadows it"
+    return absent._replace(cause=cause, fix="rename it, or remove that one")
 
 
 def _found_as(view: View, file: str) -> Skill | None:
@@ -110,6 +130,8 @@ def _rule(agent: Agent, winner: Skill, loser: Skill) -> str:
 
 
 def _reason(view: View, skill: Skill, name: str, own: list[Skill]) -> tuple[str, str | None]:
+    if skill.faults & faults.UNREADABLE and skill.place.remote:
+        return "its cached copy is missing or altered", "run `skilldb remote refresh`"
     if skill.status == SKIPPED:
         found = [p for p in view.problems if p.path == skill.location and p.severity == "error"]
         code = "unreadable" if skill.faults & faults.UNREADABLE else "out-of-reach"
@@ -119,7 +141,8 @@ def _reason(view: View, skill: Skill, name: str, own: list[Skill]) -> tuple[str,
     if skill.name != name:
         return f"its name is '{skill.name}', whatever its folder is called", "ask for that name"
     if skill.off_because:
-        return skill.off_because, "change that setting" if skill.status == DISABLED else None
+        fix = "edit that file" if f" in {os.sep}" in skill.off_because else "rename or move it"
+        return skill.off_because, fix if skill.status == DISABLED else None
     if skill.status == SHADOWED:
         return _rule(view.agent, own[0], skill), "rename it, or remove the winner"
     rivals = [other for other in own if other is not skill and other.status != SKIPPED]

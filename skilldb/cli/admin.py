@@ -135,6 +135,10 @@ def check(app: App, as_json: bool) -> int:
         print_json({"ok": not faults, "faults": faults})
     else:
         table((), [[fault] for fault in faults or ["ok"]])
+        if faults:
+            note("`skilldb db rebuild` mends the index, and keeps the history that can be read.")
+        elif app.index.db_status().revision is None:
+            note("There is no database yet.")
     return FINDINGS if faults else 0
 
 

@@ -1,5 +1,6 @@
 """What every command shares: the Index, the warnings, and the exit status that they imply."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -77,14 +78,18 @@ def all_option(command: F) -> F:
     return click.option("--all", "everything", is_flag=True, help=every)(command)
 
 
-def complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+def complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
     from skilldb.errors import SkilldbError
     from skilldb.index import Index
 
+    if "/" in typed or typed.startswith("."):
+        return [CompletionItem(typed, type="file")]
     given = context.find_root().params
     try:
         index = Index(given["db"], agent=given["agent"], no_home=given["no_home"], offline=True)
-        names = {skill.name for skill in index.list(given["cwd"])}
+        names = {skill.name for skill in index.list(os.path.expanduser(given["cwd"] or "."))}
     except SkilldbError:
         return []
     # A shell may insert a completion unquoted, so only plain names are offered.

@@ -1,5 +1,6 @@
 """scan, log, where, doctor and sql."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -57,7 +58,7 @@ def _grouped(differences: list["Difference"]) -> dict[str, list[dict[str, Any]]]
 @click.command()
 @click.argument("name", required=False, shell_complete=complete_name)
 @click.option("--since", metavar="WHEN", help="From an age (2h, 7d) or a date (2027-01-31).")
-@click.option("--until", metavar="WHEN", help="Up to an age or a date.")
+@click.option("--until", metavar="WHEN", help="Up to an age, or the start of a date.")
 @click.option("-n", "--limit", type=click.IntRange(0, 2**31), metavar="N", help="Only the last N.")
 @click.option("-p", "--patch", is_flag=True, help="Add the text diff of each SKILL.md.")
 @click.option("--everywhere", is_flag=True, help="Cover every repository, not only this one.")
@@ -92,7 +93,7 @@ def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> None:
 
 
 @click.command()
-@click.argument("content", metavar="SHA256|FILE")
+@click.argument("content", metavar="SHA256|FILE", type=click.Path(readable=False))
 @json_option
 @click.pass_obj
 def where(app: App, content: str, as_json: bool) -> int:
@@ -146,6 +147,13 @@ def doctor(app: App, everything: bool, strict: bool, form: str, as_json: bool) -
     return FINDINGS if errors or (strict and problems) else 0
 
 
+def _cell(value: object) -> object:
+    """JSON has neither bytes nor infinity."""
+    if isinstance(value, bytes):
+        return value.hex()
+    return str(value) if value in (math.inf, -math.inf) else value
+
+
 @click.command()
 @click.argument("query")
 @json_option
@@ -161,7 +169,7 @@ def sql(app: App, query: str, as_json: bool) -> None:
       skilldb sql "SELECT name, source FROM effective_skills"
     """
     columns, found = app.index.sql(query, app.cwd)
-    rows = [[cell.hex() if isinstance(cell, bytes) else cell for cell in row] for row in found]
+    rows = [[_cell(cell) for cell in row] for row in found]
     if as_json:
         # A join can repeat a column's name, and an object cannot.
         keys = [

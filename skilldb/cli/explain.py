@@ -92,7 +92,7 @@ def provenance(app: App, name: str, as_json: bool) -> None:
         ("found at", skill.location),
         ("real path", found.real_path),
         ("first seen", found.first_seen),
-        ("last changed", found.last_changed or "not since it was first seen"),
+        ("last changed", found.last_changed or (found.first_seen and "not since")),
         *(("shadows", other.location) for other in found.shadows),
     ]
     if git:

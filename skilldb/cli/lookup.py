@@ -98,7 +98,10 @@ def debug_skill(app: App, as_json: bool) -> None:
 
 @click.command()
 @click.option(
-    "--check", metavar="PATH", help="Say whether a skill opens PATH; exit 1 if none does."
+    "--check",
+    metavar="PATH",
+    type=click.Path(readable=False),
+    help="Say whether a skill opens PATH; exit 1 if none does.",
 )
 @json_option
 @click.pass_obj

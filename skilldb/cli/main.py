@@ -23,6 +23,8 @@ SECTIONS = {
     "admin": ("Administer", ("remote", "db")),
 }
 
+_CLOSED_PIPE = 141  # As for a program that SIGPIPE ends. 0 would hide a failed `verify | head`.
+
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -44,8 +46,10 @@ class LazyGroup(click.Group):
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("-C", "cwd", metavar="DIR", help="Answer as if started in DIR.")
-@click.option("--db", metavar="FILE", help="The database. [env: SKILLDB_DB]")
+@click.option("-C", "cwd", metavar="DIR", type=click.Path(), help="Answer as if started in DIR.")
+@click.option(
+    "--db", metavar="FILE", type=click.Path(readable=False), help="The database. [env: SKILLDB_DB]"
+)
 @click.option(
     "--agent", type=click.Choice(agents.NAMES), help="Whose rules apply. [env: SKILLDB_AGENT]"
 )
@@ -78,18 +82,18 @@ def cli(
 
 def run() -> int:
     """Run the command line, and return the exit status. No traceback reaches the user."""
-    app, status, message = App(), 0, None
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(AttributeError):
-            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app, status, message, stdout = App(), 0, None, sys.stdout
+    if sys.stdout is None or sys.stderr is None:  # Closed by the shell.
+        return 2
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = cli.main(prog_name="skilldb", obj=app, standalone_mode=False) or 0
         sys.stdout.flush()
-    except SystemExit as request:  # Shell completion, or a closed pipe that click saw.
-        closed = isinstance(request.__context__, BrokenPipeError)
-        status = 0 if closed else int(request.code or 0)
+    except SystemExit as request:
+        # Shell completion ends so. So does click on a closed pipe, once it has swapped stdout.
+        status = _CLOSED_PIPE if sys.stdout is not stdout else int(request.code or 0)
     except BrokenPipeError:
-        status = 0
+        status = _CLOSED_PIPE
     except (click.Abort, KeyboardInterrupt):
         return 130
     except click.ClickException as error:

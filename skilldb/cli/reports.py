@@ -47,11 +47,10 @@ def difference_json(difference: "Difference", **more: Any) -> dict[str, Any]:
 
 def _summary(difference: "Difference") -> str:
     parts = [difference.summary]
+    if difference.diff and difference.packages:
+        parts.append(f"wins in {', '.join(difference.packages)}")
     if difference.commit:
-        parts += [f"in effect in {', '.join(difference.packages)}"] * (
-            bool(difference.packages) and difference.kind != "winner"
-        )
-        parts.append(f"{difference.commit[:12]} by {difference.author}")
+        parts.append(f"last commit {difference.commit[:12]} by {difference.author}")
     return "; ".join(filter(None, parts))
 
 

@@ -57,7 +57,7 @@ def verify(app: App, local: bool, form: str, as_json: bool) -> int:
 @click.command()
 @click.argument("base", metavar="REV")
 @click.argument("head", metavar="[REV]", required=False)
-@click.option("--exit-code", is_flag=True, help="Exit 1 if anything differs.")
+@click.option("--exit-code", is_flag=True, help="Exit as verify does: 1, 3 or 0.")
 @format_options
 @click.pass_obj
 def diff(app: App, base: str, head: str | None, exit_code: bool, form: str, as_json: bool) -> int:
@@ -75,4 +75,4 @@ def diff(app: App, base: str, head: str | None, exit_code: bool, form: str, as_j
     report_differences(form, "Changes to skills", differences, app.unseen, "note")
     if form == "text" and not differences:
         note("No committed change touches a skill.")
-    return int(exit_code and bool(differences))
+    return app.audit_status(bool(differences)) if exit_code else 0

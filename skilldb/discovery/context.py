@@ -53,14 +53,14 @@ def absolute(cwd: StrPath | None) -> str:
 
 
 def physical(cwd: StrPath | None) -> str:
-    folder = os.path.realpath(absolute(cwd))
+    folder = absolute(cwd)
     if not os.path.isdir(folder):
         raise SkilldbError(f"{os.fspath(cwd or folder)}: not a folder")
-    return folder
+    return os.path.realpath(folder)
 
 
 def upward(folder: str) -> list[str]:
-    """The folder, then each of its parents."""
+    """The path, then each of its parents."""
     folders = [folder]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)

@@ -173,7 +173,10 @@ def events(
             continue
         then = known[origin]
         previous = (origin, named(origin, then), then.sha256)
-        history.append(Event(kind, folder, named(folder, now), now.sha256, *previous))
+        detail = (
+            "a new version; SKILL.md is the same" if remote and then.sha256 == now.sha256 else None
+        )
+        history.append(Event(kind, folder, named(folder, now), now.sha256, *previous, None, detail))
     for folder in sorted(folder for folders in gone.values() for folder in folders):
         then = known[folder]
         history.append(Event("removed", folder, named(folder, then), previous_sha256=then.sha256))

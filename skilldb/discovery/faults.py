@@ -15,7 +15,7 @@ CODES = (
     *("space-before-header", "cr-line-ends", "byte-order-mark", "not-utf-8"),
     *("unclosed-header", "odd-fence", "bare-colon", "bare-colon-crlf"),
     *("unquoted-value", "invalid-value", "scalar-not-text", "brackets-not-text"),
-    *("key-spelling", "repeated-key"),
+    *("key-spelling", "repeated-key", "user-only"),
 )
 BITS = {code: 1 << position for position, code in enumerate(CODES)}
 

@@ -15,7 +15,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 
 def _mapping(path: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict | None):
-        raise ConfigError(path, 1, "the file must hold keys with values, such as `skills:`")
+        raise ConfigError(path, 1, "the file must hold keys with values")
     return value or {}
 
 
@@ -48,7 +48,8 @@ def read_yaml(path: str, data: bytes) -> dict[str, Any]:
     except YamlError as error:
         if re.match(r" *\t", text.split("\n")[min(error.line - 1, text.count("\n"))]):
             raise ConfigError(path, error.line, "YAML is indented with spaces, not tabs") from None
-        raise ConfigError(path, error.line, f"not valid YAML: {error}") from None
+        hint = "; put a * or an & in quotes" * ("alphabetic or numeric" in str(error))
+        raise ConfigError(path, error.line, f"not valid YAML: {error}{hint}") from None
     return _mapping(path, restore(tree) if placeholders else tree)
 
 

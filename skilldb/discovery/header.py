@@ -98,6 +98,8 @@ def _fields(header: str, language: str, can_retry: bool) -> tuple[dict[str, Any]
         note("blank-description", "description")
     if not isinstance(fields.get("metadata", {}), dict | None):
         note("metadata-not-map", "metadata")
+    if fields.get("disable-model-invocation") in (True, "true"):
+        note("user-only", "disable-model-invocation")
     return fields, faults
 
 

@@ -67,6 +67,7 @@ class Agent(NamedTuple):
     markers: tuple[str, ...]  # A folder that holds one of these is a package.
     skips: int  # Faults for which a file is skipped.
     repairs: int = 0  # Faults that the agent rejects, and that skilldb mends.
+    withholds: int = 0  # Faults for which a skill loads, but is not offered to the model.
     depths: tuple[int, int] = (0, limits.SOURCE_DEPTH)  # 0 is a SKILL.md in the place itself.
     skips_folder: str | None = None
     folder_cap: int | None = None  # Only so many folders of a place are read, level by level.

@@ -99,13 +99,21 @@ def _entries(header: str, faults: list[Fault]) -> Iterator[_Entry]:
             if entry:
                 yield entry
             entry = _Entry(number, (match[1] or match[2]).strip(), [line[match.end() :]])
-        elif entry and (not _says_something(line) or re.match(r"\s|-(\s|$)|[]}],?\s*$", line)):
+        elif entry and _continues(entry, line):
             entry.rest.append(line)
         elif _says_something(line) and not strays:
             strays += 1
             faults.append(Fault("stray-line", number))
     if entry:
         yield entry
+
+
+def _continues(entry: _Entry, line: str) -> bool:
+    if re.match(r"-(\s|$)", line):
+        # After a finished value and a gap, a list is the body of a header that was left open.
+        finished = _says_something(entry.rest[0]) and len(entry.rest) > 1
+        return not finished or _says_something(entry.rest[-1])
+    return not _says_something(line) or bool(re.match(r"\s|[]}],?\s*$", line))
 
 
 def _says_something(line: str) -> bool:
@@ -119,7 +127,7 @@ def _value(entry: _Entry, key: str) -> tuple[Any, str | None]:
     if entry.rest[0].startswith("#"):
         lines.insert(0, first)
     try:
-        loaded = load("key: " + "\n".join(entry.rest), limits.HEADER_NODES)
+        loaded = load("\n".join([f"key: {first}", *entry.rest[1:]]), limits.HEADER_NODES)
         if len(loaded) > 1 and key in FIELDS:
             raise YamlError(entry.line, "text indented with a tab was read as a key")
         value = loaded["key"]

@@ -94,25 +94,45 @@ class Settings:
         return Plan(places, self._problems, self._displaced, permission, ignored)
 
     def _action(self, action: str, file: str) -> str:
-        if "{" not in action or self._context.fence:
+        if "{" not in action:
             return action
-        action = self._expand(action, Entry("permission", action, file, 0))[0]
-        if action not in ("allow", "ask", "deny"):
-            raise ConfigError(
-                file, 0, "a placeholder in permission.skill is not allow, ask or deny"
-            )
-        return action
+        entry = Entry("permission", action, file, 0)
+        if not self._is_lockable(action, entry):
+            return action
+        value = self._expand(action, entry)[0]
+        if value not in ("allow", "ask", "deny"):
+            raise ConfigError(file, 0, f"{action} in permission.skill is not allow, ask or deny")
+        # One of three words is no secret, and a scan or a lock must see it change.
+        self._disk.configs.get(file, {}).setdefault("placeholders", {})[action] = value
+        return value
+
+    def _is_lockable(self, text: str, entry: Entry) -> bool:
+        """For the review gate: whether the entry means the same in every clone."""
+        committable = self._context.committable
+        if committable is None:
+            return True
+        files = [
+            self._context.path(name, os.path.dirname(entry.file)) if kind == "file" else None
+            for kind, name in re.findall(PLACEHOLDER, text)
+        ]
+        if all(file and file in committable for file in files):
+            expanded = self._expand(text, entry)[0]
+            if not os.path.isabs(expanded) and expanded.partition("/")[0] != "~":
+                return True
+        self._note("not-locked", entry, "{} differs from one machine to the next")
+        return False
 
     def _note(self, code: str, entry: Entry, detail: str = "{}") -> None:
         named = detail.format(f"the {entry.key} entry '{entry.text}'")
         self._problems.append(problem(code, entry.file, entry.line, named))
 
     def _path(self, entry: Entry, text: str) -> Place | None:
-        fence = self._context.fence
-        if fence and (os.path.isabs(text) or re.search(f"^~(/|$)|{PLACEHOLDER}", text)):
-            self._note("not-locked", entry, "{} differs from one machine to the next")
+        if not self._is_lockable(text, entry):
             return None
-        path = self._context.path(self._expand(text, entry)[0])
+        expanded = self._expand(text, entry)[0]
+        if not expanded:
+            self._note("empty-path", entry)
+        path = self._context.path(expanded)
         if self._disk.escapes(path):
             self._note("leaves-repository", entry)
             return None

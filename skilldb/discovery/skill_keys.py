@@ -55,6 +55,10 @@ def _near_misses(tree: dict[str, Any]) -> list[tuple[str, str]]:
         return key.strip().lower().removesuffix("s") == name.removesuffix("s")
 
     misses = []
+    if "deny" in (tree.get("permission"), dig(tree, "permission", "*", of=str)):
+        key = next(key for key in tree if key == "permission")
+        if dig(tree, "permission", "skill", of=object) is None:
+            misses.append((key, "`skill: deny` under `permission:` to deny skills here"))
     for section, names in _SECTIONS.items():
         for key in tree:
             head, _, tail = re.sub("[_:-]", ".", key).partition(".")

@@ -28,6 +28,7 @@ _NOT_TEXT = re.compile(
         )(?<!_)""",
     re.VERBOSE | re.ASCII,
 )
+_TOO_DEEP = f"the YAML is over the limit of {limits.YAML_LEVELS} levels"
 _TAG = "tag:yaml.org,2002:"
 _OTHER_TAGS = {
     _TAG + name
@@ -39,7 +40,7 @@ _OTHER_TAGS = {
 _SHIELD = 0x100000
 _SUSPECT = re.compile(r"[\\\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _SHIELDED = re.compile(r"\\\\|\\(?=u[dD][89a-fA-F])|[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_SHIELDS = re.compile("[\U00100000-\U0010ffff]")
+_SHIELDS = re.compile("[\U0010005c-\U0010009f\U00102028\U00102029\U0010feff\U0010fffe\U0010ffff]")
 _UNPRINTABLE = re.compile(r"[\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
@@ -106,6 +107,8 @@ class _Builder:
             return value
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
+            if "nesting depth" in str(error.problem):  # libyaml looks ahead, and got there first.
+                raise YamlLimitError(line, _TOO_DEEP) from None
             last = self._text.count("\n") or 1
             raise YamlError(min(line, last), str(error.problem)) from None
         except yaml.reader.ReaderError as error:
@@ -121,7 +124,7 @@ class _Builder:
         if self._nodes > self._max_nodes:
             cause = f"the YAML is over the limit of {self._max_nodes:,} nodes"
         elif depth > limits.YAML_LEVELS:
-            cause = f"the YAML is over the limit of {limits.YAML_LEVELS} levels"
+            cause = _TOO_DEEP
         else:
             return
         raise YamlLimitError(event.start_mark.line + 1, cause)

@@ -4,7 +4,7 @@ import os
 from typing import TypedDict
 
 from skilldb.discovery.context import within
-from skilldb.lookup.skill import SKIPPED, Skill
+from skilldb.lookup.skill import ACTIVE, SHADOWED, Skill
 from skilldb.lookup.view import View
 from skilldb.problems import Warn, problem
 
@@ -17,7 +17,7 @@ class Rule(TypedDict):
 
 def _loaded(view: View) -> dict[str, Skill]:
     """By folder. A shadowed skill opens its folder too."""
-    loaded = (skill for skill in reversed(view.candidates) if skill.status != SKIPPED)
+    loaded = (skill for skill in reversed(view.candidates) if skill.status in (ACTIVE, SHADOWED))
     return {os.path.dirname(skill.location): skill for skill in loaded}
 
 

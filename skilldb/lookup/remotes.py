@@ -75,7 +75,7 @@ def _with_damage_marked(database: Database, place: Place, repository: str | None
         entries.append(entry._replace(damaged=damaged))
     if entries == list(state.entries):
         return state
-    response = state.response._replace(due_at=0.0) if log else state.response
+    response = state.response._replace(due_at=time.time()) if log else state.response
     marked = state._replace(entries=entries, response=response)
     with database.writing():
         if stored.load(database, place.remote.identity) == state:
@@ -90,10 +90,10 @@ def problems(place: Place, summary: RemoteSummary | None, context: Context) -> l
     if context.contactable is not None and place.remote.identity not in context.contactable:
         return []
     if summary is None:
-        return [problem("remote-failed", url, 0, "never fetched, and skilldb is offline")]
+        return [problem("remote-failed", url, 0, "not fetched, as skilldb is offline")]
 
     def failed(cause: str, has_copy: bool) -> Problem:
-        outcome = "the last good copy stays in effect (stale)" if has_copy else "there is no copy"
+        outcome = "the last good copy stays in effect (stale)" if has_copy else "it is left out"
         return problem("remote-failed", url, 0, f"{cause}; {outcome}")
 
     found = []

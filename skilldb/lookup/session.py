@@ -29,6 +29,7 @@ class Session:
         self._ready = False
         self._pid = os.getpid()
         self._trouble = ""
+        self.closings = 0
         self._retry_at = 0.0
 
     def lookup(self, work: Callable[[Database], T]) -> T:
@@ -109,6 +110,7 @@ class Session:
 
     def close(self) -> None:
         with self.lock:
+            self.closings += 1
             self._close_file()
             if self._memory:
                 self._memory.close()

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from skilldb import limits
-from skilldb.discovery import faults
 from skilldb.discovery.plan import Place
 from skilldb.discovery.reading import read_bytes, reason
 from skilldb.errors import SkilldbError
@@ -55,12 +54,6 @@ class Skill(NamedTuple):
         """The header's other keys."""
         metadata: dict[str, Any] = self.texts.value("metadata", self)
         return metadata
-
-    @property
-    def is_served(self) -> bool:
-        """Whether an agent may be given it. A link to a file with no header may be private."""
-        private = self.faults & faults.LINKED_FILE and self.faults & faults.NO_HEADER
-        return self.permission != "deny" and not private
 
     @property
     def directory(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from skilldb.discovery import faults
 from skilldb.discovery.context import Context
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.plan import Agent, Plan
@@ -45,7 +46,16 @@ class View:
     @cached_property
     def served(self) -> list[Skill]:
         """What an agent may be given."""
-        return [skill for skill in self.skills if skill.is_served]
+        return [skill for skill in self.skills if self.serves(skill)]
+
+    def serves(self, skill: Skill) -> bool:
+        # A link to a file with no header may lead to something private.
+        private = skill.faults & faults.LINKED_FILE and skill.faults & faults.NO_HEADER
+        return not (skill.permission == "deny" or private or skill.faults & self.agent.withholds)
+
+    @cached_property
+    def denied_folders(self) -> list[str]:
+        return [self.disk.real(s.directory) for s in self.candidates if s.permission == "deny"]
 
     @property
     def repository(self) -> str | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from skilldb import limits
 from skilldb.discovery import faults
 from skilldb.discovery.context import Context
 from skilldb.discovery.plan import Agent, Place
@@ -42,7 +43,8 @@ def of_places(
         stored = checked.stored.get(place.key)
         for folder, note in reads.notes(database, stored.id) if stored else ():
             if folder is None:
-                if note.path.removesuffix("/SKILL.md").count("/") < agent.depths[1]:
+                depth = note.path.removesuffix("/SKILL.md").count("/")
+                if depth < agent.depths[1] or agent.depths[1] == limits.SOURCE_DEPTH:
                     path = os.path.join(place.path, note.path) if note.path else place.path
                     found.append(problem(note.code, path, note.line, note.detail))
             elif (skill := faulty.get((place.key, folder))) and faults.BITS[note.code] & told:

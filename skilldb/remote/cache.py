@@ -42,7 +42,10 @@ def version_of(files: dict[str, tuple[str, int, bool]]) -> str:
 def is_intact(folder: str) -> bool:
     """Whether the folder still holds exactly what its name says."""
     try:
-        return not os.path.islink(folder) and version_of(contents(folder)) == folder[-32:]
+        files = contents(folder)
+        # Running a skill's Python scripts leaves bytecode beside them.
+        published = {path: file for path, file in files.items() if "__pycache__/" not in path}
+        return not os.path.islink(folder) and folder[-32:] in map(version_of, (files, published))
     except (OSError, RecursionError):
         return False
 

@@ -33,7 +33,9 @@ Progress = Callable[[int, int, int], None]  # Entries done, entries in all, byte
 
 def _failed(response: Response, error: BaseException, now: float) -> Response:
     """A response that keeps what was last good and says what went wrong since."""
-    if isinstance(error, OSError):
+    if isinstance(error, FileExistsError | IsADirectoryError | NotADirectoryError):
+        error = RemoteError("one of its paths would be both a file and a folder in the cache")
+    elif isinstance(error, OSError):
         error = RemoteError(f"the cache cannot be written ({reason(error)})")
     if not isinstance(error, RemoteError):
         raise error

@@ -21,6 +21,7 @@ from skilldb.lookup.view import Asker
 from skilldb.lookup.warnings import contests, same_file
 from skilldb.problems import Problem, problem
 from skilldb.review import lockfile
+from skilldb.review.collect import collect
 from skilldb.review.tree import LOCK_FILE
 from skilldb.review.worktree import Worktree
 from skilldb.text import decode
@@ -45,7 +46,7 @@ def _survey(
     root: str, context: Context, old: Manifest, contactable: Container[str] | None
 ) -> tuple[Manifest, list[Problem]]:
     tree = Worktree(root, context.env)
-    new = tree.manifest(contactable, context.offline)
+    new = collect(tree, contactable, context.offline)
     problems = [each for each in tree.problems if each.unseen or each.code in _BEARING]
     problems += [
         problem("not-locked", path, 0, "git ignores this")

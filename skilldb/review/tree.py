@@ -1,28 +1,14 @@
-"""A repository's files as git sees them, and the manifest of the skills among them."""
+"""A repository's files as git sees them, in the working tree or in a commit."""
 
 import os
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Collection, Container, Iterator
-from contextlib import closing
-from functools import partial
-from tempfile import TemporaryDirectory
+from collections.abc import Collection, Iterator
 
-from skilldb.audit.manifest import Item, Manifest, add_winners, key_of
-from skilldb.discovery import agents, faults
-from skilldb.discovery.context import Context, within
-from skilldb.discovery.files import Files, FileState, list_files
-from skilldb.discovery.packages import listed_layout
-from skilldb.discovery.plan import Agent, Place
-from skilldb.discovery.reading import sha256
-from skilldb.discovery.walk import ROOT, SKILL_FILE
-from skilldb.lookup.freshness import Refresh
-from skilldb.lookup.session import Session
-from skilldb.lookup.skill import Skill
-from skilldb.lookup.survey import Survey, survey_layout
-from skilldb.lookup.view import Asker
+from skilldb.discovery.context import within
+from skilldb.discovery.files import Files
+from skilldb.discovery.walk import ROOT
 from skilldb.problems import Problem, problem
-from skilldb.store.database import Database
 
 LOCK_FILE = "skilldb.lock"
 OUTSIDE = ".."
@@ -34,7 +20,7 @@ class Tree(ABC):
 
     def __init__(self, root: str, paths: Collection[str], own: Collection[str]) -> None:
         """`own` are the paths that are not in a submodule."""
-        self.root, self._own = root, own
+        self.root, self.own = root, own
         self._sorted, self._paths = sorted(paths), frozenset(paths)
         self._links: dict[str, str | None] = {}
         self._folders: dict[str, str | None] = {"": ""}
@@ -84,6 +70,21 @@ class Tree(ABC):
         start, end = (bisect_left(self._sorted, folder + after) for after in "/0")
         return self._sorted[start:end]
 
+    def has(self, real: str | None) -> bool:
+        """Whether git has a file at this real path, or any below it."""
+        return real is not None and (real in self._paths or bool(self.below(real)))
+
+    def is_unseen(self, path: str) -> bool:
+        """Whether the path overlaps a submodule that cannot be looked into. If so, say so."""
+        real = self.resolve(path) if self.unseen_folders else None
+        for folder, fix in self.unseen_folders.items() if real not in (None, OUTSIDE) else ():
+            if real and within(real, folder):
+                self.note("not-checked-out", path, fix)
+                return True
+            if not real or within(folder, real):
+                self.note("not-checked-out", folder, fix)
+        return False
+
     def members(self, folder: str) -> Iterator[tuple[str, str | None, str | None]]:
         """Each file of the skill in a real folder: its name there, its real path and its link."""
         followed, waiting = {folder}, [("", folder)]
@@ -92,110 +93,25 @@ class Tree(ABC):
             for path in self.below(current):
                 name, link = prefix + path[len(current) :].lstrip("/"), self.link(path)
                 real = path if link is None else self.resolve(path)
-                if real == OUTSIDE:
-                    self._note("leaves-repository", path, "the link")
-                elif link and real and real not in self._paths and real not in followed:
-                    if not (within(real, folder) or within(folder, real)):
-                        followed.add(real)
-                        waiting.append((name + "/", real))
-                    if not self.below(real) and os.path.exists(f"{self.root}/{real}"):
-                        self._note("not-locked", path, "git ignores the link's target")
+                if link and self._leads_on(path, real, folder) and real and real not in followed:
+                    followed.add(real)
+                    waiting.append((name + "/", real))
                 if path != LOCK_FILE:
                     yield name, real if real in self._paths else None, link
 
-    def _note(self, code: str, path: str, detail: str) -> None:
+    def _leads_on(self, link: str, real: str | None, skill: str) -> bool:
+        """Whether a link in a skill leads to a folder whose files count as the skill's."""
+        if real == OUTSIDE:
+            self.note("leaves-repository", link, "the link")
+        elif real is None or real in self._paths or within(real, skill) or self.is_unseen(link):
+            pass
+        elif not real or within(skill, real):
+            self.note("not-locked", link, "the link leads to a folder above the skill")
+        elif self.below(real):
+            return True
+        elif os.path.exists(f"{self.root}/{real}"):
+            self.note("not-locked", link, "git ignores the link's target")
+        return False
+
+    def note(self, code: str, path: str, detail: str) -> None:
         self.problems.append(problem(code, path, 0, detail))
-
-    def manifest(self, contactable: Container[str] | None, offline: bool = False) -> Manifest:
-        """What every agent finds in every package, with remote sources asked afresh."""
-        with (
-            TemporaryDirectory(prefix="skilldb-") as scratch,
-            closing(Session(None, id)) as session,
-        ):
-            context = Context(
-                self.root, scratch, {}, no_home=True, offline=offline, fence=self.root
-            )
-            context = context._replace(committable=self, contactable=contactable)
-            return session.lookup(partial(self._manifest, session, context))
-
-    def _manifest(self, session: Session, context: Context, database: Database) -> Manifest:
-        everyone = agents.every()
-        layout = listed_layout(self.root, self._own, {m for a in everyone for m in a.markers})
-        manifest, skills = Manifest({}, {}, {}), dict[str, Skill]()
-        for agent in everyone:
-            if any(layout.holding[marker] for marker in agent.markers):
-                asker = Asker(session, _whatever_the_line_ends(agent), context)
-                found = survey_layout(database, asker, layout, Refresh())
-                self._take_in(found, manifest)
-                add_winners(manifest.winners, agent, found, self.relative)
-                for skill in found.files:
-                    if not skill.faults & faults.UNREADABLE:
-                        skills.setdefault(self.relative(key_of(skill)), skill)
-
-        local = {key: self.resolve(key) for key, skill in skills.items() if not skill.place.remote}
-        members = {key: list(self.members(real or "")) for key, real in local.items()}
-        states = self.states({real for each in members.values() for _, real, _ in each if real})
-        for key, skill in skills.items():
-            if skill.place.remote:
-                files = list_files(skill.directory, None).files
-                files.pop(ROOT, None)
-            else:
-                files = {
-                    name: states[real or ""] if not link else _linked(states.get(real or ""), link)
-                    for name, real, link in members[key]
-                    if link or real in states
-                }
-                if (local[key] or ROOT) != key:
-                    files[ROOT] = FileState(None, False, local[key] or ROOT)
-            manifest.items[key] = _item(skill.name, key, files, skill)
-        self._add_escaping_links(manifest)
-        self.problems = list(dict.fromkeys(self.problems))
-        return manifest
-
-    def _take_in(self, found: Survey, manifest: Manifest) -> None:
-        self.problems += [
-            each._replace(
-                path=self.relative(each.path), cause=each.cause.replace(self.root + os.sep, "")
-            )
-            for each in found.problems
-        ]
-        for file, keys in found.disk.configs.items():
-            if keys:
-                manifest.configs.setdefault(self.relative(file), {}).update(keys)
-        places: set[Place] = {place for plan in found.plans.values() for place in plan.places}
-        for place in places:
-            if place.remote and place.entry:
-                known = manifest.configs[self.relative(place.entry.file)]
-                known["url_ids"] = sorted({*known.get("url_ids", ()), place.remote.identity})
-        for folder, why in self.unseen_folders.items():
-            paths = (self.resolve(self.relative(p.path)) or OUTSIDE for p in places if not p.remote)
-            if any(within(folder, path) or within(path, folder) for path in paths):
-                self._note("submodule-unseen", folder, why)
-
-    def _add_escaping_links(self, manifest: Manifest) -> None:
-        """What such a link leads to cannot be locked, but the link itself can."""
-        for each in [found for found in self.problems if found.code == "leaves-repository"]:
-            parent, _, name = each.path.rpartition("/")
-            path = "/".join(filter(None, (self.resolve(parent), name)))
-            in_a_skill = any(within(each.path, key) for key in manifest.items.keys() - {each.path})
-            if not in_a_skill and (link := self.link(path)):
-                files = {ROOT: _linked(None, link)}
-                manifest.items[each.path] = _item(name, each.path, files, None)
-
-
-def _linked(target: FileState | None, link: str) -> FileState:
-    # An absolute target says too much about one machine to be written down.
-    shown = f"absolute path {sha256(os.fsencode(link))[:16]}" if os.path.isabs(link) else link
-    return (target or FileState(None))._replace(link=shown)
-
-
-def _item(name: str, key: str, files: Files, skill: Skill | None) -> Item:
-    own = files.get(SKILL_FILE)
-    description, source = (skill.description, skill.source) if skill else ("", "project")
-    return Item(name, description, f"{key}/{SKILL_FILE}", source, own and own.sha256, files)
-
-
-def _whatever_the_line_ends(agent: Agent) -> Agent:
-    """The agent as it is in a checkout with LF line ends, so that every checkout agrees."""
-    crlf = faults.BITS["bare-colon-crlf"]
-    return agent._replace(skips=agent.skips & ~crlf, repairs=agent.repairs & ~crlf)

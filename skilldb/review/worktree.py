@@ -62,6 +62,11 @@ class _Checkout:
         if not suspects and self._trusts_modes:
             return raw
         index, stored = self._index(), dict(raw)
+        # A file that equals its version in the index is stored as it is, whatever a filter that
+        # came later would make of it.
+        ids = {path: index[path][1] for path in suspects if path in index}
+        indexed = {blob: sha256(data) for blob, data in read_blobs(self.git, set(ids.values()))}
+        suspects -= {path for path, blob in ids.items() if indexed[blob] == raw[path].sha256}
         for path, digest in self._converted(suspects, index).items() if suspects else ():
             stored[path] = stored[path]._replace(sha256=digest)
         if not self._trusts_modes:
@@ -114,7 +119,7 @@ class Worktree(Tree):
         super().__init__(root, paths, top.paths)
         self.unseen_folders = missing
         self.problems += [
-            problem("unreadable", path, 0, "a sparse checkout leaves it out")
+            problem("not-checked-out", path, 0, "run `git sparse-checkout disable`")
             for path in top.left_out
             if path.endswith(("SKILL.md", "config.yaml")) and not os.path.lexists(f"{root}/{path}")
         ]

@@ -22,7 +22,7 @@ from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.lookup.session import Session
 from skilldb.lookup.skill import Skill
 from skilldb.lookup.view import View
-from skilldb.serve import files
+from skilldb.serve.files import Served
 from skilldb.serve.search import search
 from skilldb.text import well_formed
 
@@ -33,14 +33,20 @@ _INSTRUCTIONS = (
     "then load_skill for the best match, and read_skill_file for the files that it mentions."
 )
 
-Look = Callable[[str | None], View]
+Look = Callable[[], View]
 
 
-def _served(look: Look, name: str) -> Skill:
-    skill = look(name).by_name.get(name)
-    if skill is None or not skill.is_served:  # To an agent, a denied skill does not exist.
+def _served(look: Look, name: str) -> Served:
+    view = look()
+    skill = view.by_name.get(name)
+    if skill is None or not view.serves(skill):  # To an agent, a denied skill does not exist.
         raise NotFoundError(f"there is no skill named '{name}'; try search_skills")
-    return skill
+    return Served(view, skill)
+
+
+def _loadable(view: View) -> list[Skill]:
+    """Where an agent keeps duplicates, a name still loads only one of them."""
+    return [skill for skill in view.served if view.by_name[skill.name] is skill]
 
 
 @contextmanager
@@ -59,8 +65,8 @@ def _uri(name: str, path: str) -> str:
     return f"skill://{quote(name, safe='')}/{quote(path)}"
 
 
-def _contents(skill: Skill, path: str) -> types.TextResourceContents | types.BlobResourceContents:
-    data, uri = files.read(skill, path), _uri(skill.name, path)
+def _contents(served: Served, path: str) -> types.TextResourceContents | types.BlobResourceContents:
+    data, uri = served.read(path), _uri(served.skill.name, path)
     kind = "text/markdown" if path.endswith(".md") else mimetypes.guess_type(path)[0]
     text = data.decode(errors="replace")
     if "\0" not in text and text.encode() == data:
@@ -71,12 +77,12 @@ def _contents(skill: Skill, path: str) -> types.TextResourceContents | types.Blo
     )
 
 
-def _entry(skill: Skill) -> wire.Skill | None:
+def _entry(served: Served) -> wire.Skill | None:
     """None for a skill that the extension's stricter rules do not allow. The tools serve it."""
-    resources = []
-    for path in files.names(skill):
+    skill, resources = served.skill, []
+    for path in served.names():
         try:
-            data = files.read(skill, path)
+            data = served.read(path)
         except NotFoundError:
             continue
         if "\\" not in path:
@@ -96,11 +102,11 @@ class _SkillsExtension(Skills):
 
     async def _list(self, _: Any, params: wire.ListSkillsRequestParams) -> wire.ListSkillsResult:
         with _reported_as(_invalid):
-            named = self._look(None).by_name
+            view = self._look()
             # The cursor is a name, so that a change between pages neither skips nor repeats.
-            rest = sorted(n for n, s in named.items() if s.is_served and n > (params.cursor or ""))
-            entries = [entry for name in rest[:_PAGE] if (entry := _entry(named[name]))]
-        cursor = rest[_PAGE - 1] if len(rest) > _PAGE else None
+            rest = [skill for skill in _loadable(view) if skill.name > (params.cursor or "")]
+            entries = [entry for skill in rest[:_PAGE] if (entry := _entry(Served(view, skill)))]
+        cursor = rest[_PAGE - 1].name if len(rest) > _PAGE else None
         return wire.ListSkillsResult(skills=entries, next_cursor=cursor)
 
     async def _get(self, _: Any, params: wire.GetSkillRequestParams) -> wire.GetSkillResult:
@@ -118,7 +124,7 @@ class _SkillsExtension(Skills):
         with _reported_as(_invalid):
             return types.ReadResourceResult(contents=[_contents(*self._locate(params.uri))])
 
-    def _locate(self, uri: str) -> tuple[Skill, str]:
+    def _locate(self, uri: str) -> tuple[Served, str]:
         name, _, path = uri.removeprefix("skill://").partition("/")
         return _served(self._look, unquote(name)), unquote(path)
 
@@ -138,7 +144,7 @@ def serve(session: Session, look: Look) -> None:
     async def search_skills(query: str, limit: int = 10) -> str:
         """Find skills for a task, the best first. The query may be keywords or a sentence."""
         with _reported_as(ToolError):
-            hits = search(session, look(None).served, query, max(1, min(limit, 100)))
+            hits = search(session, _loadable(look()), query, max(1, min(limit, 100)))
         found = [{"name": s.name, "description": s.description, "snippet": p} for s, _, p in hits]
         return json.dumps(found, ensure_ascii=False)
 
@@ -146,8 +152,9 @@ def serve(session: Session, look: Look) -> None:
     async def load_skill(name: str) -> list[str]:
         """Get a skill's instructions, then its folder and the names of its supporting files."""
         with _reported_as(ToolError):
-            skill = _served(look, name)
-            supporting = [path for path in files.names(skill) if path != SKILL_FILE]
+            served = _served(look, name)
+            skill = served.skill
+            supporting = [path for path in served.names() if path != SKILL_FILE]
             about = {"folder": skill.directory, "sha256": skill.sha256, "files": supporting}
             return [skill.content, json.dumps(about | {"permission": skill.permission})]
 

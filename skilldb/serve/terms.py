@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-_CJK = "[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
+# Thai, Lao, Japanese, Chinese and Korean.
+_UNSPACED = "[\u0e01-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
 # English function words. They say nothing of the subject, and match nearly everything.
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be because been before being but by can
@@ -22,12 +23,12 @@ def _pairs(run: re.Match[str]) -> str:
 
 def prepared(text: str) -> str:
     """Text in which FTS5's tokenizer finds what people mean by a word."""
+    if not text.isascii():
+        text = re.sub(_UNSPACED, _pairs, unicodedata.normalize("NFKC", text))
     if "++" in text:
         text = re.sub(r"\+\+(?<=\w\+\+)", "plusplus ", text)
     if "#" in text:
         text = re.sub(r"#(?<=\b[CcFf]#)", "sharp ", text)
-    if not text.isascii():
-        text = re.sub(_CJK, _pairs, unicodedata.normalize("NFKC", text))
     return text.replace("\0", " ")
 
 

@@ -3,9 +3,9 @@
 import json
 import os
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, func, select, union, update
 
@@ -51,6 +51,8 @@ def check(database: Database) -> list[str]:
     core = database.core
     with database.reading():
         found = [line for (line,) in database.rows("PRAGMA integrity_check") if line != "ok"]
+        for table in schema.metadata.tables.values():
+            core.execute(select(table).limit(0)).close()  # Fails if it or a column is missing.
         orphans = database.rows("PRAGMA foreign_key_check")
         found += sorted({f"a row of {row[0]} has lost its row of {row[2]}" for row in orphans})
         unstored = faults.NO_HEADER | faults.UNUSABLE
@@ -81,20 +83,21 @@ def backup(database: Database, target: str) -> None:
 
 def salvage(damaged: str, database: Database) -> None:
     """Copy into a new database whatever history can still be read from a damaged one."""
-    core = database.core
-    with suppress(sqlite3.Error), closing(read_only(damaged, immutable=True)) as old:
-        for tables in ((passes, changes), (texts,), (baselines,)):
-            with suppress(sqlite3.Error), database.writing():
-                if tables[0] is passes and core.scalar(select(func.count()).select_from(passes)):
-                    continue  # Another process has begun a new history under the same ids.
-                for table in tables:
-                    names = [c.name for c in table.columns if c.name != "id" or table is passes]
-                    rows = old.execute(f"SELECT {', '.join(names)} FROM {table.name}")
-                    marks = ", ".join("?" * len(names))
-                    database.raw.executemany(
-                        f"INSERT OR IGNORE INTO {table.name} ({', '.join(names)}) VALUES ({marks})",
-                        rows,
-                    )
+
+    def readable(table: str, columns: str) -> Iterator[Any]:
+        with suppress(sqlite3.Error), closing(read_only(damaged, immutable=True)) as old:
+            old.execute("PRAGMA writable_schema = on")  # Lets SQLite read a file that is cut short.
+            yield from old.execute(f"SELECT {columns} FROM {table}")
+
+    with database.writing() as core:
+        # If another process has begun a new history, the old one's ids are taken.
+        begun = core.scalar(select(passes.c.id).limit(1))
+        for table in (texts, baselines) if begun else (texts, baselines, passes, changes):
+            names = [c.name for c in table.columns if c.name != "id" or table is passes]
+            columns, marks = ", ".join(names), ", ".join("?" * len(names))
+            insert = f"INSERT OR IGNORE INTO {table.name} ({columns}) VALUES ({marks})"
+            database.raw.executemany(insert, readable(table.name, columns))
+        core.execute(delete(changes).where(changes.c.pass_id.not_in(select(passes.c.id))))
 
 
 def holdings(database: Database) -> Holdings:

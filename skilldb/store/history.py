@@ -4,11 +4,12 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, or_, select
+from sqlalchemy import ColumnElement, Row, Table, or_, select
 
 from skilldb.store import reads
 from skilldb.store.database import Database
-from skilldb.store.schema import changes, passes
+from skilldb.store.schema import changes, files, inventories, passes, skills, sources
+from skilldb.text import well_formed
 
 
 def _select(
@@ -41,13 +42,13 @@ def log(
     """`scope` is a repository and some sources; None is everywhere."""
     conditions = [_is_news()]
     if scope:
-        repository, sources = scope
-        nearby: list[ColumnElement[bool]] = [passes.c.source.in_(sources)]
+        repository, paths = scope
+        nearby: list[ColumnElement[bool]] = [passes.c.source.in_(paths)]
         nearby += [passes.c.repository == repository] if repository else []
         conditions.append(changes.c.pass_id.in_(select(passes.c.id).where(or_(*nearby))))
     if name is not None:
         names = (changes.c.name, changes.c.previous_name, changes.c.folder)
-        conditions.append(or_(*(column == name for column in names)))
+        conditions.append(or_(*(column == well_formed(name) for column in names)))
     if since is not None:
         conditions.append(passes.c.at >= since)
     if until is not None:
@@ -63,6 +64,27 @@ def of_skill(database: Database, source: str, folder: str, name: str) -> Sequenc
 
 def with_hash(database: Database, prefix: str) -> Sequence[Row[Any]]:
     return _select(database, changes.c.sha256 >= prefix, changes.c.sha256 < prefix + "g")
+
+
+def current_with_hash(database: Database, prefix: str) -> list[tuple[str, str, str]]:
+    """The folder, file and hash of what is indexed now, even if the log of it was pruned."""
+
+    def matching(table: Table) -> ColumnElement[bool]:
+        return (table.c.sha256 >= prefix) & (table.c.sha256 < prefix + "g")
+
+    run = database.core.execute
+    own = select(sources.c.path, skills.c.folder, skills.c.sha256).join_from(skills, sources)
+    more = select(inventories.c.folder, files.c.path, files.c.sha256).join_from(files, inventories)
+    found = [
+        (f"{s}/{f}".rstrip("/"), "SKILL.md", h) for s, f, h in run(own.where(matching(skills)))
+    ]
+    return found + [(folder, path, h) for folder, path, h in run(more.where(matching(files)))]
+
+
+def moves(database: Database, paths: Collection[str]) -> dict[tuple[str, str], str]:
+    """For each source and folder that a skill moved to, the folder that it last came from."""
+    rows = _select(database, passes.c.source.in_(paths), changes.c.event == "moved")
+    return {(row.source, row.folder): row.previous_folder for row in reversed(rows)}
 
 
 def whole_text(database: Database, sha256: str | None) -> str | None:

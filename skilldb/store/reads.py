@@ -41,6 +41,12 @@ def source(database: Database, path: str, hidden: bool) -> Stored | None:
     return Stored._make((*rows[0][:4], Snapshot(*rows[0][4:]))) if rows else None
 
 
+def sources_below(database: Database, folder: str) -> list[tuple[str, bool]]:
+    query = "SELECT path, hidden FROM sources WHERE path > ? AND path < ?"
+    rows = database.rows(query, [storable(folder + after) for after in "/0"])
+    return [(os.fsdecode(path), bool(hidden)) for path, hidden in rows]
+
+
 def generations(database: Database, ids: Iterable[int]) -> dict[int, int]:
     query = "SELECT id, generation FROM sources WHERE id IN (SELECT value FROM json_each(?))"
     return dict(database.rows(query, (json.dumps(list(ids)),)))

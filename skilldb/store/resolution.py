@@ -6,7 +6,7 @@ from typing import Any
 
 from skilldb.discovery import faults
 from skilldb.discovery.plan import Agent
-from skilldb.store.database import Database
+from skilldb.store.database import Database, storable
 
 # A window function could mark the winners, and would make the query half as slow again.
 # LIMIT -1 keeps SQLite from reading the JSON again for every skill.
@@ -59,7 +59,7 @@ def candidates(
     parameters = {
         "places": json.dumps(places),
         "ids": ids is not None and json.dumps(list(ids)),
-        "name": name,
+        "name": name and storable(name),
         "shallowest": agent.depths[0],
         "deepest": agent.depths[1],
         "skips_folder": agent.skips_folder,

@@ -91,7 +91,7 @@ VIEWS = {
         "main.files f JOIN main.inventories i USING (skill) WHERE f.path != '.'",
         {
             "location": ("i.folder || '/SKILL.md'", "The skill's SKILL.md"),
-            "path": ("f.path", "The file, relative to the skill's folder"),
+            "path": ("CAST(f.path AS TEXT)", "The file, relative to the skill's folder"),
             "sha256": ("f.sha256", "The hash of its content, or NULL if it has none"),
             "executable": ("f.executable", "1 or 0"),
             "link": ("f.link", "The target if it is a link, or NULL"),

@@ -17,8 +17,11 @@ def history(world):
 def test_every_view_has_its_documented_columns(world):
     for name, view in VIEWS.items():
         assert world.ask("sql", f"SELECT * FROM {name}").columns == list(view.columns)
-    query = "SELECT name, content, x'00ff' AS b FROM effective_skills JOIN texts USING (sha256), json_each('[1]')"
-    assert world.json("sql", query) == [{"name": "a", "content": "two", "b": "00ff"}]
+    query = (
+        "SELECT name, content, x'00ff' AS b, 1e999 AS big"
+        " FROM effective_skills JOIN texts USING (sha256), json_each('[1]')"
+    )
+    assert world.json("sql", query) == [{"name": "a", "content": "two", "b": "00ff", "big": "inf"}]
 
 
 @pytest.mark.parametrize(
@@ -89,3 +92,4 @@ def test_gc_drops_what_vanished_and_history_only_when_asked(world, server):
     assert world.json("db", "gc", "--older-than", "2999-01-01")["texts"] == 4
     assert (world.ask("log"), world.ask("get", "a").content) == ([], "two")
     world.run("db", "check")
+    assert [each.present for each in world.ask("where", f"{ROOT}/a")] == [True]

@@ -89,3 +89,9 @@ def test_doctor_passes_clean_skills_and_fails_on_errors(world):
     world.write(f"pkg/{ROOT}/b/SKILL.md", "No header")
     world.run("doctor")
     assert world.json("doctor", "--all", status=1)[0]["code"] == "no-header"
+
+
+def test_why_does_not_send_you_where_it_is_shadowed_too(world):
+    world.skill(f"{ROOT}/a")
+    (absent,) = world.ask("why", world.skill(f"pkg/{ROOT}/a")).absent
+    assert "even there" in absent.cause

@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 
 import pytest
 from world import ROOT
@@ -105,7 +106,8 @@ def test_no_order_of_events_loses_or_invents_a_change(world, settle, ordinary_us
         world.git("switch", "-q", "main")
 
     def unreadable():
-        paths = [world.path(".zeroxzero"), *world.path(".zeroxzero").rglob("*")]
+        paths = [world.path(".zeroxzero"), world.path(ROOT), *world.path(ROOT).glob("?/**/*")]
+        paths += world.path(ROOT).glob("?")
         path, logged = dice.choice(paths), len(scan() or world.ask("log"))
         mode = path.stat().st_mode
         path.chmod(0)
@@ -131,3 +133,15 @@ def test_no_order_of_events_loses_or_invents_a_change(world, settle, ordinary_us
     for _ in range(70):
         dice.choice([edit, edit, edit, world.names, scan, settle, switch_and_back, unreadable])()
     scan()
+
+
+def test_the_log_has_all_that_a_scan_reported(world):
+    world.skill(f"pkg/{ROOT}/gone")
+    folder = world.skill(f"{ROOT}/a").parent
+    scanned(world, all=True)
+    shutil.rmtree(world.path("pkg"))
+    folder.rename(world.path(f"{ROOT}/b"))
+    world.write(f"{ROOT}/b/new.sh", "")
+    assert [kind for kind, _, _ in scanned(world, all=True)] == ["moved", "removed"]
+    events = {(c.event, c.name, c.file) for c in world.ask("log") if c.event != "first-seen"}
+    assert events == {("moved", "a", None), ("added", "a", "new.sh"), ("removed", "gone", None)}

@@ -90,7 +90,7 @@ def test_a_closed_pipe_is_quiet(world, command):
     process = world.start(*command)
     process.stdout.read(10)
     process.stdout.close()
-    assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_ctrl_c(world):
@@ -149,3 +149,9 @@ def test_nothing_linux_only_is_needed(world):
         [sys.executable, "-c", code], cwd=world.repo, env=world.env, capture_output=True
     )
     assert done.stdout == b"a a a\n", done.stderr
+
+
+def test_a_name_that_is_not_text_is_simply_not_found(world):
+    world.skill(f"{ROOT}/a")
+    world.run("show", "\udcff", status=1)
+    assert world.json("log", "\udcff") == []

@@ -75,6 +75,7 @@ def test_why_names_the_file_that_disables_a_skill(world, agent, file, text):
 def test_gemini_needs_trust(world):
     del world.env["GEMINI_CLI_TRUST_WORKSPACE"]
     world.skill(".gemini/skills/a")
+    assert (world.names(agent="gemini"), world.codes) == ([], ["untrusted-folder"])
     assert "untrusted" in world.ask("why", "a", agent="gemini").absent[0].cause
     world.write("~/.gemini/trustedFolders.json", json.dumps({str(world.root): "TRUST_FOLDER"}))
     assert world.names(agent="gemini") == ["a"]
@@ -120,3 +121,21 @@ def test_comparing_agents(world):
     assert len(world.json("list", env={"SKILLDB_AGENT": "claude"})) == 1
     (finding,) = world.ask("doctor")
     assert finding.cause == "loaded by opencode, gemini, but rejected by codex (byte-order-mark)"
+
+
+def test_what_an_agent_keeps_from_its_model_is_not_served(world):
+    world.write(
+        ".claude/skills/manual/SKILL.md",
+        "---\nname: manual\ndescription: b\ndisable-model-invocation: true\n---\n",
+    )
+    world.write(".claude/skills/vague/SKILL.md", "---\nname: vague\n---\n")
+    assert world.names(agent="claude") == world.names(agent="opencode") == ["manual", "vague"]
+    assert world.ask("prompt", agent="claude").included == ["vague"]
+    assert world.ask("prompt", agent="opencode").included == ["manual"]
+
+
+def test_doctor_reports_any_agents_broken_config(world):
+    world.write("opencode.json", "{bad")
+    for agent, severity in (("opencode", "error"), ("0x0", "warning")):
+        found = {(f.code, f.severity) for f in world.ask("doctor", agent=agent)}
+        assert found == {("bad-config", severity)}

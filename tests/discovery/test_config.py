@@ -60,7 +60,13 @@ def test_a_broken_file_is_an_error_with_its_line(world, typed, message):
 
 @pytest.mark.parametrize(
     "typed",
-    ["Skills:\n  paths: [a]", "skills.paths: [a]", "skills:\n  path: [a]", "skills:\npaths: [a]"],
+    [
+        "Skills:\n  paths: [a]",
+        "skills.paths: [a]",
+        "skills:\n  path: [a]",
+        "skills:\npaths: [a]",
+        "permission: deny",
+    ],
 )
 def test_a_near_miss_warns(world, typed):
     world.write(CONFIG, typed)
@@ -88,3 +94,9 @@ def test_permission_rules_merge_and_the_last_match_wins(world):
     assert [s.permission for s in world.ask("list")] == ["ask", "deny", "allow", "deny"]
     world.write(CONFIG, "permission: {skill: allow}")
     assert {s.permission for s in world.ask("list")} == {"allow"}
+
+
+def test_an_unset_variable_is_empty_and_says_so(world):
+    world.skill("deep/a")
+    world.config(paths=["{env:UNSET}"])
+    assert (world.names(), world.codes) == (["a"], ["empty-path"])

@@ -49,7 +49,7 @@ def test_what_the_agent_loads_is_loaded_without_a_warning(world, typed, descript
         ('name: a\ndescription: "Use "quick" fixes"', "a", 'Use "quick" fixes', 3),
         ('name: a\ndescription: "Ship" or "release"', "a", '"Ship" or "release"', 3),
         ("name: a\ndescription: 'It's fine'", "a", "It's fine", 3),
-        ("name: a\ndescription: One\n\ttwo", "a", "One two", 3),
+        ("name: a\ndescription: One\n\ttwo", "a", "One\ntwo", 3),
         ("name: 007 # the spy\ndescription: Text", "007", "Text", 2),
         ("name: a\ndescription: true", "a", "true", 3),
         ("NAME: a\ndescription: Text", "a", "Text", 2),
@@ -76,6 +76,7 @@ def test_a_plain_meaning_is_repaired(world, header, name, description, line):
         (with_header("description: Text"), "no-name"),
         (with_header("name: a\nname: b\ndescription: Text"), "two-values"),
         (with_header("name: a\ndescription: One\ntwo"), "stray-line"),
+        ("---\nname: a\ndescription: Left open\n\n# Steps\n\n- build\n", "stray-line"),
         (with_header("name: a\ndescription:\n  - one\n  - two"), "structured-value"),
     ],
 )

@@ -149,6 +149,8 @@ def test_a_placeholder_in_the_users_own_url_stays_as_written(world, server, publ
         ("https://u:p@ss@host:8/a?b#c", "https://host:8/a"),
         ("https://u:p/a?s#s@host/a", "https://host/a"),
         ("https://host/npm/@scope/a?mail=a@b", "https://host/npm/@scope/a"),
+        ("https://u:12/p@host.example/a", "https://host.example/a"),
+        ("https://host.example:8/pkg@1/a", "https://host.example:8/pkg@1/a"),
         ("u:p@host/a", "host/a"),
     ],
 )

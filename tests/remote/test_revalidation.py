@@ -67,9 +67,9 @@ def test_changes_to_skills_and_files(world, server, published):
     a = {"SKILL.md": skill_text("renamed").encode()}
     server.publish({"a": a, "c": {"SKILL.md": skill_text("c").encode()}})
     assert refreshed(world) == [
-        ("changed", "a", "SKILL.md edited; scripts/run.sh removed"),
         ("removed", "b", ""),
         ("added", "c", ""),
+        ("changed", "renamed", "renamed from a; SKILL.md edited; scripts/run.sh removed"),
     ]
     assert world.names() == ["c", "local", "renamed"]
     assert os.listdir(Path(world.ask("get", "renamed").location).parent) == ["SKILL.md"]
@@ -114,7 +114,7 @@ def test_plain_http_server_with_odd_names_and_a_rollback(world):
             world.names()
             assert world.sql("SELECT status FROM remote_files") == [(304,), (304,)]
             os.utime(world.write("../site/a b/SKILL.md", skill_text("a", "old")), (1e8, 1e8))
-            assert refreshed(world) == [("changed", "a b", "SKILL.md edited")]
+            assert refreshed(world) == [("changed", "a", "SKILL.md edited")]
         finally:
             site.kill()
 
@@ -167,3 +167,9 @@ def test_a_kill_in_mid_download(world, server, published):
     assert (world.ask("get", "a").content, world.warnings) == ("one", [])
     server.faults.clear()
     assert refreshed(world) == [("changed", "a", "SKILL.md edited")]
+
+
+def test_running_a_skills_script_does_not_damage_it(world, server, published):
+    folder = Path(world.ask("get", "a").location).parent
+    world.write(folder / "scripts/__pycache__/run.pyc", b"")
+    assert (world.names(offline=True), world.warnings) == (["a", "b", "local"], [])

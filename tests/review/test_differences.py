@@ -38,6 +38,11 @@ CHANGES = {
     "behind a folder link": (lambda w: w.write("library/linked/x", ""), "changed linked x added"),
     "new": (lambda w: w.skill(f"api/{ROOT}/new"), "added new "),
     "other agent": (lambda w: w.skill(".agents/skills/new"), "added new "),
+    "link to nothing yet": (lambda w: w.link(f"{ROOT}/x", "../../build/x"), "added x "),
+    "plugin": (
+        lambda w: w.write(".codex/config.toml", '[plugins."p@m"]'),
+        "config  plugins: added 'p@m: true'",
+    ),
     "deleted": (lambda w: shutil.rmtree(w.path("web")), "removed ui "),
     "moved": (
         lambda w: w.path(f"{ROOT}/secret").rename(w.path(f"{ROOT}/s")),
@@ -112,3 +117,28 @@ def test_revisions_that_are_not_there(world, locked):
     assert "shallow" in world.run("diff", "HEAD~1", cwd="../shallow", status=2).stderr
     for command in (["diff", "HEAD"], ["lock"], ["verify"]):
         assert "not inside a git repository" in world.run(*command, cwd="~/", status=2).stderr
+
+
+def test_a_rule_kept_in_another_file(world):
+    world.skill(f"{ROOT}/a")
+    world.write(".0x0/config.yaml", "permission: {skill: '{file:../rules/a}'}")
+    world.write("rules/a", "deny")
+    world.ask("lock")
+    world.commit()
+    world.write("rules/a", "allow")
+    world.commit()
+    expected = "config  placeholders: added 'X: allow', removed 'X: deny'".replace(
+        "X", "{file:../rules/a}"
+    )
+    assert told(world.ask("verify")) == told(world.ask("diff", "HEAD~1")) == expected
+
+
+def test_diff_of_the_commit_that_breaks_a_config_and_of_the_one_that_mends_it(world, locked):
+    reconfigure(world, "[vendor]", "[vendor")
+    world.commit()
+    assert (
+        ":.zeroxzero/config.yaml:2: not valid YAML" in world.run("diff", "HEAD~1", status=2).stderr
+    )
+    reconfigure(world, "[vendor", "[vendor]")
+    world.commit()
+    assert [d.kind for d in world.ask("diff", "HEAD~1")] == ["added", "config"]

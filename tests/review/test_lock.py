@@ -61,19 +61,34 @@ def test_a_link_that_leaves_the_repository_exits_3(world, locked, link):
     world.run("verify", status=1)
 
 
-def test_submodules(world, locked):
+@pytest.mark.parametrize("folder", [f"{ROOT}/third", "third"])
+def test_submodules(world, locked, folder):
     world.skill("../library/sub")
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
         world.git(*command, cwd=world.root / "library")
-    world.git(
-        "-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", f"{ROOT}/third"
-    )
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", folder)
+    if folder == "third":
+        world.link(f"{ROOT}/sub", "../../third/sub")
     world.run("lock")
     world.commit()
-    world.skill(f"{ROOT}/third/sub", body="Edited")
+    assert "submodule" in world.run("diff", "HEAD~1", "--exit-code", status=3).stderr
+    world.skill(f"{folder}/sub", body="Edited")
     assert [d.name for d in world.ask("verify")] == ["sub"]
     world.git("clone", "-q", ".", "../clone")
     assert "submodule" in world.run("verify", cwd="../clone", status=3).stderr
+    assert world.json("lock", cwd="../clone", status=3)["changed"] is False
+
+
+def test_an_attribute_does_not_hide_what_was_committed(world, locked):
+    world.write(f"{ROOT}/deploy/run.sh", "true\r\n")
+    world.git("add", "-A")
+    world.write(".gitattributes", "*.sh text\n")
+    assert [d.summary for d in world.ask("verify")] == ["run.sh edited"]
+
+
+def test_a_link_to_a_folder_above_is_reported(world, locked):
+    world.link(f"{ROOT}/deploy/repo", "../../..")
+    assert "deploy/repo: the link leads to a folder above" in world.run("lock").stderr
 
 
 def test_remote_sources(world, server):

@@ -55,6 +55,7 @@ def test_a_real_client_searches_loads_reads_and_sees_an_edit(world):
 def test_nothing_outside_the_folder_and_no_denied_skill_is_served(world):
     for name in ["a", "denied", "Not_Specified", *(f"many-{n}" for n in range(120))]:
         world.skill(f"{ROOT}/{name}")
+    world.skill(f"{ROOT}/a/nested", "denied")
     secret = world.write("~/secret", "PRIVATE")
     world.link(f"{ROOT}/a/key", secret)
     world.link(f"{ROOT}/a/home", world.home)
@@ -65,7 +66,14 @@ def test_nothing_outside_the_folder_and_no_denied_skill_is_served(world):
         assert (len(listed), len(listed[0].resources)) == (121, 1)
         assert not (await client.call_tool("load_skill", {"name": "Not_Specified"})).is_error
         assert (await client.call_tool("load_skill", {"name": "denied"})).is_error
-        for path in ("key", "home/secret", "../denied/SKILL.md", str(secret), "\0"):
+        for path in (
+            "key",
+            "home/secret",
+            "nested/SKILL.md",
+            "../denied/SKILL.md",
+            str(secret),
+            "\0",
+        ):
             assert (await client.call_tool("read_skill_file", {"name": "a", "path": path})).is_error
         for uri in ("skill://a/key", "skill://denied/SKILL.md", "skill://a/%2E%2E/denied/SKILL.md"):
             with pytest.raises(MCPError):
@@ -82,6 +90,7 @@ def test_watch(world):
         assert next(changes)[:2] == ("added", "b")
         world.write("draft", "true").rename(world.path(f"{ROOT}/a/run.sh"))
         assert next(changes).summary == "run.sh added"
+    assert list(changes) == []
 
     world.link(f"{ROOT}/dangling", "nowhere")  # Its warning says that the watch has begun.
     process = world.start("watch", "--json")

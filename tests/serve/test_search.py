@@ -34,6 +34,7 @@ def found(world, query):
         ("Deploy Helper", "deploy-helper"),
         ("how do I profile my C++ code?", "native"),
         ("c#", "managed"),
+        ("\uff23\uff0b\uff0b", "native"),
         ("議事録", "minutes"),
         ("録", "minutes"),
         ("kuber", "cluster"),

@@ -127,13 +127,18 @@ def test_a_damaged_database_is_set_aside(world, damage):
     assert (world.names(), world.codes) == (["a"], [])
 
 
-def test_history_that_can_be_read_survives_damage(world):
+@pytest.mark.parametrize("damage", ["table dropped", "cut short"])
+def test_history_that_can_be_read_survives_damage(world, damage):
     world.names()
     world.skill(f"{ROOT}/a", body="new")
     world.names()
-    world.sql("DROP TABLE skills")
+    if damage == "table dropped":
+        world.sql("DROP TABLE configs")
+    else:
+        world.db.write_bytes(world.db.read_bytes()[:-16384])
+    assert "damaged" in world.run("db", "check", status=1).stdout
     (change,) = [c for c in world.ask("log", patch=True) if c.event == "changed"]
-    assert "-old\n+new" in change.diff
+    assert "\n-old" in change.diff and "\n+new" in change.diff
 
 
 def test_an_open_index_survives_the_deletion_of_its_database(world):

@@ -2,6 +2,7 @@
 
 import os
 
+from skilldb.discovery import faults
 from skilldb.discovery.context import Context, within
 from skilldb.discovery.disk import Disk, Keys
 from skilldb.discovery.formats import dig, present, read_json
@@ -95,6 +96,7 @@ AGENT = Agent(
     plan=_plan,
     markers=(".claude",),
     skips=0,
+    withholds=faults.mask("user-only"),
     depths=(1, 1),
     named_by_folder=True,
     described_by_body=True,

@@ -4,7 +4,7 @@ import os
 import re
 
 from skilldb.discovery import faults
-from skilldb.discovery.context import Context, within
+from skilldb.discovery.context import Context
 from skilldb.discovery.disk import Disk, Keys
 from skilldb.discovery.formats import dig, present, read_json, read_toml, read_yaml
 from skilldb.discovery.plan import Agent, Place, Plan
@@ -83,11 +83,13 @@ def _plan(disk: Disk, context: Context) -> Plan:
     plugins = dict(user.get("plugins", {}))
     for folder in reversed(walk):
         trust = user.get("trust", {})
-        if trust.get(folder, trust.get(walk[-1])) == "trusted" and not within(home, folder):
+        trusted = context.no_home or trust.get(folder, trust.get(walk[-1])) == "trusted"
+        if trusted and os.path.join(folder, ".codex") != home:
             project = disk.config(os.path.join(folder, ".codex", "config.toml"), _read_config)
             plugins |= (project or {}).get("plugins", {})
     enabled = [name for name, on in plugins.items() if on and user.get("plugins_on", True)]
-    places[:0] = filter(None, (_plugin_place(disk, home, name) for name in enabled))
+    if not context.no_home:
+        places[:0] = filter(None, (_plugin_place(disk, home, name) for name in enabled))
 
     rules = [
         (rule.get("name") or disk.real(context.path(rule["path"], home)), rule["enabled"])

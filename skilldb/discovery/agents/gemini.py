@@ -9,6 +9,7 @@ from skilldb.discovery.disk import Disk, Keys
 from skilldb.discovery.formats import dig, present, read_json
 from skilldb.discovery.plan import Agent, Place, Plan
 from skilldb.errors import ConfigError
+from skilldb.problems import problem
 
 
 def _read_settings(path: str, data: bytes) -> Keys:
@@ -58,7 +59,7 @@ def _distrust(disk: Disk, context: Context, home: str, settings: Keys) -> str | 
             matches.append((len(folder), level))
     if matches and max(matches)[1] in ("TRUST_FOLDER", "TRUST_PARENT"):
         return None
-    return f"the folder is untrusted; trust it in Gemini CLI or in {file}"
+    return f"the folder is untrusted, going by {file}"
 
 
 def _extension_places(disk: Disk, context: Context, home: str) -> list[Place]:
@@ -95,7 +96,7 @@ def _plan(disk: Disk, context: Context) -> Plan:
     def system(variable: str, name: str) -> str:
         return context.variable_path(f"GEMINI_CLI_SYSTEM_{variable}") or f"/etc/gemini-cli/{name}"
 
-    places, below, above, ignored = [], {}, {}, []
+    places, below, above, ignored, problems = [], {}, {}, [], []
     if not context.no_home:
         places = _extension_places(disk, context, home) + places_in("home", root)
         below = read(system("DEFAULTS_PATH", "system-defaults.json"), f"{home}/settings.json")
@@ -104,6 +105,8 @@ def _plan(disk: Disk, context: Context) -> Plan:
     if context.cwd != root:
         if why := _distrust(disk, context, home, personal):
             ignored = [(place, why) for place in places_in("project", context.cwd)]
+            if any(disk.exists(place.path) for place, _ in ignored):
+                problems.append(problem("untrusted-folder", context.cwd, 0, why))
         else:
             places += places_in("project", context.cwd)
             below |= read(os.path.join(context.cwd, ".gemini", "settings.json"))
@@ -118,7 +121,9 @@ def _plan(disk: Disk, context: Context) -> Plan:
         for file, keys in layers
         for name in keys.get("disabled", ())
     }
-    return Plan(places, ignored=ignored, switched_off=lambda name, *_: disabled.get(name.lower()))
+    return Plan(
+        places, problems, ignored=ignored, switched_off=lambda name, *_: disabled.get(name.lower())
+    )
 
 
 AGENT = Agent(

@@ -80,5 +80,6 @@ AGENT = Agent(
     | faults.AMBIGUOUS
     | faults.REPAIRABLE
     | faults.mask("no-name", "null-name", "null-description", "foreign-index"),
+    withholds=faults.mask("no-description"),
     duplicates="race",
 )

@@ -1,0 +1,115 @@
+"""The manifest of a Tree: what every agent finds in every package, by ordinary discovery."""
+
+import os
+from collections.abc import Container
+from contextlib import closing
+from functools import partial
+from tempfile import TemporaryDirectory
+
+from skilldb.audit.manifest import Item, Manifest, add_winners, key_of
+from skilldb.discovery import agents, faults
+from skilldb.discovery.context import Context, upward
+from skilldb.discovery.files import Files, FileState, list_files
+from skilldb.discovery.packages import listed_layout
+from skilldb.discovery.plan import Agent, Place
+from skilldb.discovery.reading import sha256
+from skilldb.discovery.walk import ROOT, SKILL_FILE
+from skilldb.lookup.freshness import Refresh
+from skilldb.lookup.session import Session
+from skilldb.lookup.skill import Skill
+from skilldb.lookup.survey import Survey, survey_layout
+from skilldb.lookup.view import Asker
+from skilldb.review.tree import OUTSIDE, Tree
+
+
+def collect(tree: Tree, contactable: Container[str] | None, offline: bool = False) -> Manifest:
+    """Remote sources are downloaded afresh. What could not be seen is added to `tree.problems`."""
+    everyone = agents.every()
+    layout = listed_layout(tree.root, tree.own, {m for agent in everyone for m in agent.markers})
+    manifest, skills, places = Manifest({}, {}, {}), dict[str, Skill](), set[Place]()
+    with TemporaryDirectory(prefix="skilldb-") as home, closing(Session(None, id)) as session:
+        context = Context(tree.root, home, {}, no_home=True, offline=offline, fence=tree.root)
+        context = context._replace(committable=tree, contactable=contactable)
+        for agent in everyone:
+            if any(layout.holding[marker] for marker in agent.markers):
+                asker = Asker(session, _whatever_the_line_ends(agent), context)
+                found = session.lookup(
+                    partial(survey_layout, asker=asker, layout=layout, refresh=Refresh())
+                )
+                tree.problems += [p._replace(path=tree.relative(p.path)) for p in found.problems]
+                places.update(place for plan in found.plans.values() for place in plan.places)
+                _add_configs(tree, manifest, found)
+                add_winners(manifest.winners, agent, found.rulings, tree.relative)
+                for skill in found.files:
+                    if not skill.faults & faults.UNREADABLE:
+                        skills.setdefault(tree.relative(key_of(skill)), skill)
+        _add_skills(tree, manifest, skills)
+    _add_loose_links(tree, manifest, {tree.relative(p.path) for p in places if not p.remote})
+    tree.problems = list(dict.fromkeys(tree.problems))
+    return manifest
+
+
+def _whatever_the_line_ends(agent: Agent) -> Agent:
+    """The agent as it is in a checkout with LF line ends, so that every checkout agrees."""
+    crlf = faults.BITS["bare-colon-crlf"]
+    return agent._replace(skips=agent.skips & ~crlf, repairs=agent.repairs & ~crlf)
+
+
+def _add_configs(tree: Tree, manifest: Manifest, found: Survey) -> None:
+    for file, keys in found.disk.configs.items():
+        if keys:
+            manifest.configs.setdefault(tree.relative(file), {}).update(keys)
+    for place in {place for plan in found.plans.values() for place in plan.places if place.remote}:
+        assert place.entry and place.remote
+        keys = manifest.configs[tree.relative(place.entry.file)]
+        keys["url_ids"] = sorted({*keys.get("url_ids", ()), place.remote.identity})
+
+
+def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> None:
+    folders = {key: tree.resolve(key) for key, skill in skills.items() if not skill.place.remote}
+    members = {key: list(tree.members(real or "")) for key, real in folders.items()}
+    states = tree.states({real for each in members.values() for _, real, _ in each if real})
+    files: Files
+    for key, skill in skills.items():
+        if skill.place.remote:
+            files = list_files(skill.directory, None).files
+            files.pop(ROOT, None)
+        else:
+            files = {
+                name: _linked(states.get(real or ""), link) if link else states[real or ""]
+                for name, real, link in members[key]
+                if link or real in states
+            }
+            if (folders[key] or ROOT) != key:
+                files[ROOT] = FileState(None, False, folders[key] or ROOT)
+        own = files.get(SKILL_FILE)
+        where = f"{key}/{SKILL_FILE}"
+        manifest.items[key] = Item(
+            skill.name, skill.description, where, skill.source, own and own.sha256, files
+        )
+
+
+def _add_loose_links(tree: Tree, manifest: Manifest, sources: set[str]) -> None:
+    """Links in sources that lead to nothing git has. What may appear there cannot be locked, but
+    the link can."""
+    paths = {each.path for each in tree.problems if each.code == "leaves-repository"}
+    for source in sources:
+        real = tree.resolve(source)
+        paths.add(source)
+        if not tree.is_unseen(source) and real is not None and real != OUTSIDE:
+            paths.update(path for path in tree.below(real) if tree.link(path))
+    for path in sorted(paths):
+        parent, _, name = path.rpartition("/")
+        own = "/".join(filter(None, (tree.resolve(parent), name)))
+        link = tree.link(own) if tree.has(own) else None
+        if not link or tree.is_unseen(path) or tree.has(tree.resolve(path)):
+            continue
+        if not any(folder in manifest.items for folder in upward(path)):
+            files = {ROOT: _linked(None, link)}
+            manifest.items[path] = Item(name, "", path, "project", None, files)
+
+
+def _linked(target: FileState | None, link: str) -> FileState:
+    # An absolute target says too much about one machine to be written down.
+    shown = f"absolute path {sha256(os.fsencode(link))[:16]}" if os.path.isabs(link) else link
+    return (target or FileState(None))._replace(link=shown)
