@@ -42,6 +42,8 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     "scalar-not-text": (WARNING, "YAML does not read the {} as text", _QUOTE),
     "brackets-not-text": (WARNING, "YAML reads the {} as a list or a mapping", _QUOTE),
     "key-spelling": (WARNING, "this entry must start with '{}: '", "write it so"),
+    "name-case": (WARNING, "the key name is not in lower case", "write name:"),
+    "description-case": (WARNING, "the key is not in lower case", "write description:"),
     "repeated-key": (WARNING, "the key {} is repeated", "keep one"),
     "user-only": (WARNING, "only the user may invoke this skill", "remove the key to serve it"),
     "linked-file": (WARNING, "SKILL.md is a link", "link the folder instead"),

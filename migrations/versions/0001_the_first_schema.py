@@ -217,5 +217,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("source_id", "folder"),
     )
     tokenizer = "tokenize='porter unicode61 remove_diacritics 2'"
-    for name, columns in (("search_head", "name, description, outline"), ("search_body", "body")):
+    for name, columns in (
+        ("search_head", "name, description"),
+        ("search_whole", "name, description, body"),
+    ):
         op.execute(f"CREATE VIRTUAL TABLE {name} USING fts5({columns}, content='', {tokenizer})")

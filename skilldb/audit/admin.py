@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from typing import NamedTuple
 
 from skilldb.audit.elsewhere import has_vanished, pass_over
@@ -10,12 +9,10 @@ from skilldb.discovery.disk import Remembered
 from skilldb.errors import DamagedDatabaseError
 from skilldb.lookup.session import Session
 from skilldb.lookup.view import Asker, look
-from skilldb.remote.cache import STAGING
+from skilldb.remote.cache import STAGING, abandoned
 from skilldb.store import admin, query, reads
 from skilldb.store.database import REVISION, Database
 from skilldb.store.writes import record_configs
-
-_ABANDONED_AFTER = 3600
 
 
 class Status(NamedTuple):
@@ -144,12 +141,10 @@ def _unused_copies(
     source = os.path.join(cache, f"skilldb-{identity}")
     if whole or not os.path.isdir(source):
         return [source] if os.path.isdir(source) else []
-    unused = []
+    unused = abandoned(source)
     for entry in sorted(os.listdir(source)):
         folder = os.path.join(source, entry)
-        if entry.startswith(STAGING):
-            unused += [folder] if os.path.getmtime(folder) < time.time() - _ABANDONED_AFTER else []
-        elif os.path.isdir(folder) and not os.path.islink(folder):
+        if os.path.isdir(folder) and not (os.path.islink(folder) or entry.startswith(STAGING)):
             names = sorted(os.listdir(folder))
             unused += [f"{folder}/{v}" for v in names if (identity, entry, v) not in versions]
     return unused

@@ -27,19 +27,11 @@ class App:
         self.runs_long = False  # Warnings then print at once, as there is no end to wait for.
         self._problems: dict[Problem, None] = {}
 
-    def open(
-        self,
-        cwd: str | None,
-        db: str | None,
-        agent: str | None,
-        no_home: bool,
-        offline: bool,
-        quiet: bool,
-    ) -> None:
+    def open(self, cwd: str | None, quiet: bool, **options: Any) -> None:
         from skilldb.index import Index
 
         self.cwd, self.quiet = cwd, quiet
-        self.index = Index(db, agent=agent, no_home=no_home, offline=offline, on_warning=self._warn)
+        self.index = Index(**options, on_warning=self._warn)
 
     def _warn(self, problem: Problem) -> None:
         if self.runs_long and not self.quiet and problem not in self._problems:

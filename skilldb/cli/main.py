@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -58,22 +59,14 @@ class LazyGroup(click.Group):
 @click.option("-q", "--quiet", is_flag=True, help="Print no warnings.")
 @click.version_option(__version__, prog_name="skilldb", message="%(prog)s %(version)s")
 @click.pass_context
-def cli(
-    context: click.Context,
-    cwd: str | None,
-    db: str | None,
-    agent: str | None,
-    no_home: bool,
-    offline: bool,
-    quiet: bool,
-) -> None:
+def cli(context: click.Context, /, **options: Any) -> None:
     """Find, explain and audit the skills that a coding agent loads.
 
     \b
     Example:
       skilldb -C packages/web why deploy
     """
-    context.obj.open(cwd, db, agent, no_home, offline, quiet)
+    context.obj.open(**options)
     if context.invoked_subcommand in ("watch", "mcp"):
         import gc
 
@@ -85,7 +78,7 @@ def run() -> int:
     app, status, message, stdout = App(), 0, None, sys.stdout
     if sys.stdout is None or sys.stderr is None:  # Closed by the shell.
         return 2
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = cli.main(prog_name="skilldb", obj=app, standalone_mode=False) or 0
         sys.stdout.flush()

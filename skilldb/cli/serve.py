@@ -53,7 +53,8 @@ def prompt(app: App, budget: int | None, task: str | None, as_json: bool) -> Non
     built = app.index.prompt(app.cwd, budget=budget, task=task)
     if as_json:
         return print_json(built)
-    sys.stdout.write(built.text)
+    for start in range(0, len(built.text), 1 << 16):  # In pieces, to spare a copy of the whole.
+        sys.stdout.write(built.text[start : start + (1 << 16)])
     for what, names in (("shortened", built.shortened), ("left out", built.omitted)):
         if names and not app.quiet:
             error_line("warning", f"{what} to fit the budget ({len(names)}): {', '.join(names)}")

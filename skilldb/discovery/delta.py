@@ -136,6 +136,7 @@ def _read(
         keep(digest, text)
     notes = [Note(path, *fault) for fault in text.faults]
     bits = faults.mask(*(note.code for note in notes)) if notes else 0
+    bits |= faults.HAS_CR * (b"\r" in data)  # Git may store such a file otherwise.
     return Reading(Known(text.name, digest, bits, 0), text.description, notes)
 
 

@@ -7,7 +7,7 @@ A file is parsed once for all agents. Each agent's declaration says which faults
 PARSER_VERSION = 1
 
 CODES = (
-    *("unreadable", "below-link", "linked-file", "out-of-reach", "foreign-index"),
+    *("unreadable", "below-link", "linked-file", "out-of-reach", "foreign-index", "has-cr"),
     *("no-header", "script-header", "too-large"),
     *("no-name", "no-description", "null-name", "null-description"),
     *("blank-description", "long-name", "metadata-not-map"),
@@ -15,7 +15,7 @@ CODES = (
     *("space-before-header", "cr-line-ends", "byte-order-mark", "not-utf-8"),
     *("unclosed-header", "odd-fence", "bare-colon", "bare-colon-crlf"),
     *("unquoted-value", "invalid-value", "scalar-not-text", "brackets-not-text"),
-    *("key-spelling", "repeated-key", "user-only"),
+    *("key-spelling", "name-case", "description-case", "repeated-key", "user-only"),
 )
 BITS = {code: 1 << position for position, code in enumerate(CODES)}
 
@@ -28,7 +28,9 @@ def codes(faults: int) -> list[str]:
     return [code for code in CODES if faults & BITS[code]]
 
 
-UNREADABLE, BELOW_LINK, LINKED_FILE, OUT_OF_REACH, FOREIGN = (BITS[code] for code in CODES[:5])
+UNREADABLE, BELOW_LINK, LINKED_FILE, OUT_OF_REACH, FOREIGN, HAS_CR = map(
+    BITS.__getitem__, CODES[:6]
+)
 LINKED = BELOW_LINK | LINKED_FILE
 
 # skilldb cannot offer these to any agent.
@@ -40,5 +42,5 @@ AMBIGUOUS = mask("two-values", "stray-line", "structured-value")
 # Not what 0x0 reads, though the meaning is plain.
 REPAIRABLE = MISPLACED_HEADER | mask(
     *("bare-colon-crlf", "unquoted-value", "invalid-value", "scalar-not-text"),
-    *("brackets-not-text", "key-spelling", "repeated-key"),
+    *("brackets-not-text", "key-spelling", "name-case", "description-case", "repeated-key"),
 )

@@ -46,11 +46,21 @@ def read_yaml(path: str, data: bytes) -> dict[str, Any]:
     try:
         tree = load(text, limits.CONFIG_NODES, located=True, tabs=False)
     except YamlError as error:
-        if re.match(r" *\t", text.split("\n")[min(error.line - 1, text.count("\n"))]):
-            raise ConfigError(path, error.line, "YAML is indented with spaces, not tabs") from None
-        hint = "; put a * or an & in quotes" * ("alphabetic or numeric" in str(error))
-        raise ConfigError(path, error.line, f"not valid YAML: {error}{hint}") from None
+        raise ConfigError(path, error.line, _yaml_cause(text, error.line, str(error))) from None
     return _mapping(path, restore(tree) if placeholders else tree)
+
+
+def _yaml_cause(text: str, line: int, message: str) -> str:
+    """The parser's message, or a plainer one for the slips that people make most."""
+    nearby = text.split("\n")[max(0, line - 2) : line] or [""]
+    if re.match(r" *\t", nearby[-1]):
+        return "YAML is indented with spaces, not tabs"
+    if nearby[-1].startswith("```"):
+        return "not valid YAML: remove the Markdown ``` lines"
+    if any("\xa0" in each for each in nearby):
+        return "not valid YAML: a no-break space stands here or just above; use a plain space"
+    hint = "; put a * or an & in quotes" if "alphabetic or numeric" in message else ""
+    return f"not valid YAML: {message}{hint}"
 
 
 def read_json(path: str, data: bytes) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from skilldb.discovery.context import Context
@@ -46,18 +47,17 @@ def walk_layout(root: str, markers: Collection[str]) -> Layout:
     return Layout(root, folders, holding, problems)
 
 
-def listed_layout(root: str, paths: Iterable[str], markers: Collection[str]) -> Layout:
+def listed_layout(root: str, paths: Collection[str], markers: Collection[str]) -> Layout:
     """The same, from the files that git lists."""
     holding: dict[str, list[str]] = {name: [] for name in (*markers, SKILL_FILE)}
-    relative = {""}
-    for path in paths:
-        while path:
-            path, _, name = path.rpartition("/")
-            if name in holding:
-                holding[name].append(os.path.join(root, path) if path else root)
-            if path in relative:
-                break
-            relative.add(path)
+    names = tuple(holding)
+    relative, waiting = {""}, {path.rpartition("/")[0] for path in paths}
+    while waiting := waiting - relative:
+        relative |= waiting
+        waiting = {folder.rpartition("/")[0] for folder in waiting}
+    for path in (path for path in chain(paths, relative) if path.endswith(names)):
+        folder, _, name = path.rpartition("/")
+        holding.get(name, []).append(f"{root}{os.sep}{folder}" if folder else root)
     folders = {f"{root}{os.sep}{path}" if path else root for path in relative}
     return Layout(root, folders, holding, [])
 

@@ -72,6 +72,7 @@ class Agent(NamedTuple):
     skips_folder: str | None = None
     folder_cap: int | None = None  # Only so many folders of a place are read, level by level.
     named_by_folder: bool = False
+    unnamed: int = 0  # Faults with which the agent finds no name, and takes the folder's.
     described_by_body: bool = False  # With no description, the first line of the body serves.
     rename: Callable[[str], str] | None = None
     redescribe: Callable[[str], str] | None = None

@@ -48,7 +48,7 @@ def mend(
     """Read the header entry by entry. `read` is what 0x0 made of it, if anything."""
     fields, found = _by_entries(header)
     if read is None:
-        if not found:
+        if all(fault.code.endswith("-case") for fault in found):
             # Each entry is valid alone, yet the whole is not.
             found.append(Fault("invalid-value", 1, "the header"))
         elif all(fault.code == "bare-colon" for fault in found):
@@ -80,7 +80,9 @@ def _by_entries(header: str) -> tuple[dict[str, Any], list[Fault]]:
         value, code = _value(entry, key)
         if code:
             faults.append(Fault(code, entry.line, key))
-        if key != entry.key.strip("\"'") or entry.rest[0][:1] not in ("", " ", "\t"):
+        if key != entry.key.strip("\"'"):
+            faults.append(Fault(f"{key}-case", entry.line, key))
+        if entry.rest[0][:1] not in ("", " ", "\t"):
             faults.append(Fault("key-spelling", entry.line, key))
         if key in fields:
             differs = key in FIELDS and fields[key] != value

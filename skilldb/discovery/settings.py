@@ -77,7 +77,7 @@ class Settings:
                     (Entry(key, shown(key, text), path, line), text, personal)
                     for text, line in zip(keys[key], keys["_lines"][key], strict=True)
                 ]
-        if keys.get("_resets_permission"):
+        if keys.get("resets_permission"):
             self._permission.clear()
         for pattern, action in keys.get("permission", ()):
             self._permission[pattern] = (action, path)

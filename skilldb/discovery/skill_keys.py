@@ -44,7 +44,8 @@ def extract(path: str, tree: dict[str, Any], data: bytes) -> Keys:
                 raise ConfigError(path, at, "permission.skill takes allow, ask or deny")
         # A list of pairs, since the order decides. A bare action replaces all earlier rules.
         keys["permission"] = [[str(pattern), str(action)] for pattern, action in pairs]
-        keys["_resets_permission"] = not isinstance(rules, dict)
+        if not isinstance(rules, dict):
+            keys["resets_permission"] = True
     return keys
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,6 +11,7 @@ from skilldb.discovery.reading import hash_file, sha256
 from skilldb.remote.state import RemoteError
 
 STAGING = ".incoming-"
+_ABANDONED_AFTER = 3600
 
 
 def checked_path(path: str) -> str:
@@ -48,6 +50,16 @@ def is_intact(folder: str) -> bool:
         return not os.path.islink(folder) and folder[-32:] in map(version_of, (files, published))
     except (OSError, RecursionError):
         return False
+
+
+def abandoned(source: str) -> list[str]:
+    """Scratch folders left by downloads that were killed or walked away from."""
+    with suppress(OSError), os.scandir(source) as scan:
+        scratch = [item for item in scan if item.name.startswith(STAGING)]
+        return [
+            item.path for item in scratch if item.stat().st_mtime < time.time() - _ABANDONED_AFTER
+        ]
+    return []
 
 
 @contextmanager

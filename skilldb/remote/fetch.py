@@ -1,6 +1,7 @@
 """Bringing sources up to date, all at once and within a deadline."""
 
 import io
+import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any
 from skilldb import limits
 from skilldb.discovery.plan import Remote
 from skilldb.discovery.reading import reason
-from skilldb.remote import listing
+from skilldb.remote import cache, listing
 from skilldb.remote.client import CONNECTIONS, Budget, Client
 from skilldb.remote.download import Downloader, usable
 from skilldb.remote.listing import Offer
@@ -93,6 +94,8 @@ class Fetch:
         self._received += size
 
     def _start(self) -> tuple[SourceState, list[Offer]]:
+        for folder in cache.abandoned(self._folder):
+            shutil.rmtree(folder, ignore_errors=True)
         before = self._before
         client = self._client = Client(self._remote, self._stop, self._count)
         # A 304 has no body, so ask for one only if all that the index said is still at hand.

@@ -68,7 +68,13 @@ def _add_configs(tree: Tree, manifest: Manifest, found: Survey) -> None:
 def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> None:
     folders = {key: tree.resolve(key) for key, skill in skills.items() if not skill.place.remote}
     members = {key: list(tree.members(real or "")) for key, real in folders.items()}
-    states = tree.states({real for each in members.values() for _, real, _ in each if real})
+    hashed = {
+        f"{key}/{SKILL_FILE}": (skill.sha256, bool(skill.faults & faults.HAS_CR))
+        for key, skill in skills.items()
+        if skill.sha256 and folders.get(key) == key
+    }
+    wanted = dict.fromkeys(real for each in members.values() for _, real, _ in each if real)
+    states = tree.states(wanted, hashed)
     files: Files
     for key, skill in skills.items():
         if skill.place.remote:

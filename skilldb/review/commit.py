@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -46,7 +46,7 @@ class CommitTree(Tree):
     def link(self, path: str) -> str | None:
         return self.links.get(path)
 
-    def states(self, paths: Collection[str]) -> Files:
+    def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
         blobs = self.blobs
         return {path: FileState(blobs[path].id, blobs[path].mode == "100755") for path in paths}
 

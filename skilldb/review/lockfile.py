@@ -31,14 +31,15 @@ def dumps(manifest: Manifest) -> str:
     for file, keys in sorted(manifest.configs.items()):
         blocks.append([{"config": file, key: value} for key, value in sorted(keys.items())])
     for key, item in sorted(manifest.items.items()):
-        block = [{"skill": key, "name": item.name}]
-        block += [{"skill": key, "wins": won} for won in wins.get(key, ())]  # type: ignore[dict-item]
+        block: list[dict[str, Any]] = [{"skill": key, "name": item.name}]
+        block += [{"skill": key, "wins": won} for won in wins.get(key, ())]
         for path, state in sorted(item.files.items()):
             facts = {fact: value for fact, value in zip(state._fields, state, strict=True) if value}
-            block.append({"skill": key, "file": path, **facts})  # type: ignore[dict-item]
+            block.append({"skill": key, "file": path, **facts})
         blocks.append(block)
     blocks.append([{_LAST: True}])
-    return "\n".join("".join(json.dumps(line) + "\n" for line in block) for block in blocks)
+    dump = json.JSONEncoder(check_circular=False).encode
+    return "\n\n".join("\n".join(map(dump, block)) for block in blocks) + "\n"
 
 
 def read(path: str) -> Manifest:
@@ -66,10 +67,10 @@ def loads(path: str, text: str) -> Manifest:
     if not lines or "".join(lines[-1][1].split()) != f'{{"{_LAST}":true}}':
         raise SkilldbError(f"{path}: the lock is cut off; {_AGAIN}")
 
-    manifest = Manifest({}, {}, {})
+    manifest, parse = Manifest({}, {}, {}), json.JSONDecoder().decode
     for number, line in lines[1:-1]:
         try:
-            _take(json.loads(line), manifest)
+            _take(parse(line), manifest)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             cause = "this line is malformed, or contradicts an earlier one"
             raise SkilldbError(f"{path}:{number}: {cause}; {_AGAIN}") from None

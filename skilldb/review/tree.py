@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from skilldb.discovery.context import within
 from skilldb.discovery.files import Files
@@ -22,27 +22,25 @@ class Tree(ABC):
         """`own` are the paths that are not in a submodule."""
         self.root, self.own = root, own
         self._sorted, self._paths = sorted(paths), frozenset(paths)
-        self._links: dict[str, str | None] = {}
         self._folders: dict[str, str | None] = {"": ""}
         self.problems: list[Problem] = []
         self.unseen_folders: dict[str, str] = {}  # Submodules that cannot be looked into, and why.
 
     @abstractmethod
-    def states(self, paths: Collection[str]) -> Files:
-        """The digest and executable bit of each of these files that exists."""
+    def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
+        """The digest and executable bit of each of these files that exists.
+
+        `hashed` has what `hash_file` would give for the files that were just read.
+        """
 
     def relative(self, path: str) -> str:
         if path == self.root:
             return ROOT
         return path.removeprefix(self.root + os.sep).replace(os.sep, "/")
 
+    @abstractmethod
     def link(self, path: str) -> str | None:
-        if path not in self._links:
-            try:
-                self._links[path] = os.readlink(f"{self.root}/{path}")
-            except OSError:
-                self._links[path] = None
-        return self._links[path]
+        """The target, if the path is a link."""
 
     def resolve(self, path: str, hops: int = _LINK_HOPS) -> str | None:
         """Follow the links that git has. OUTSIDE if they leave the root, None if they loop."""

@@ -41,8 +41,10 @@ class _Checkout:
         self.nested += [path[:-1] for path in untracked if path.endswith("/")]
         self.left_out = re.findall(r"\0S [^\t]*\t([^\0]*)", self._staged)
         self._has_attributes = ".gitattributes\0" in self._staged + others.result()
-        paths = {*re.findall(r"\t([^\0]*)", self._staged), *untracked}
-        self.paths = paths.difference(self.nested, (path + "/" for path in self.nested))
+        # A dictionary keeps git's order, which makes sorting them later nearly free.
+        self.paths = dict.fromkeys(re.findall(r"\t([^\0]*)", self._staged) + untracked)
+        for path in self.nested:
+            self.paths.pop(path if path in self.paths else path + "/", None)
 
     def ignored(self) -> list[str]:
         return [self.prefix + path.rstrip("/") for path in self._ignored.result().split("\0")[:-1]]
@@ -115,7 +117,8 @@ class Worktree(Tree):
                 else:
                     missing[folder] = "run `git submodule update --init`"
         top, *nested = self._checkouts
-        paths = top.paths.union(each.prefix + path for each in nested for path in each.paths)
+        paths = [*top.paths, *(each.prefix + path for each in nested for path in each.paths)]
+        self._modes: dict[str, int] = {}
         super().__init__(root, paths, top.paths)
         self.unseen_folders = missing
         self.problems += [
@@ -127,25 +130,42 @@ class Worktree(Tree):
     def ignored(self) -> list[str]:
         return [path for checkout in self._checkouts for path in checkout.ignored()]
 
-    def states(self, paths: Collection[str]) -> Files:
+    def _mode(self, path: str) -> int:
+        """0 for a file that is not there, or cannot be seen."""
+        if path not in self._modes:
+            try:
+                self._modes[path] = os.lstat(f"{self.root}/{path}").st_mode
+            except OSError as error:
+                self._modes[path] = 0
+                self._cannot_read(path, error)
+        return self._modes[path]
+
+    def _cannot_read(self, path: str, error: OSError) -> None:
+        if error.errno not in ABSENT:
+            self.note("unreadable", path, reason(error))
+
+    def link(self, path: str) -> str | None:
+        return os.readlink(f"{self.root}/{path}") if stat.S_ISLNK(self._mode(path)) else None
+
+    def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
         found: Files = {}
         for checkout in self._checkouts:
             raw, has_cr, start = {}, set(), len(checkout.prefix)
             for path in paths:
-                own = path[start:]
-                if own not in checkout.paths or not path.startswith(checkout.prefix):
-                    continue
-                full = f"{self.root}/{path}"
-                try:
-                    mode = os.lstat(full).st_mode
-                    if stat.S_ISREG(mode):
-                        digest, cr = hash_file(full)
-                        raw[own] = FileState(digest, bool(mode & stat.S_IXUSR))
-                        if cr:
-                            has_cr.add(own)
-                except OSError as error:
-                    if error.errno not in ABSENT:
-                        self.problems.append(problem("unreadable", path, 0, reason(error)))
+                own, mode = path[start:], self._mode(path)
+                if (
+                    stat.S_ISREG(mode)
+                    and own in checkout.paths
+                    and path.startswith(checkout.prefix)
+                ):
+                    try:
+                        digest, cr = hashed.get(path) or hash_file(f"{self.root}/{path}")
+                    except OSError as error:
+                        self._cannot_read(path, error)
+                        continue
+                    raw[own] = FileState(digest, bool(mode & stat.S_IXUSR))
+                    if cr:
+                        has_cr.add(own)
             stored = checkout.as_stored(raw, has_cr)
             found |= {checkout.prefix + own: state for own, state in stored.items()}
         return found

@@ -1,7 +1,7 @@
 """The <available_skills> block of a system prompt, within a budget of characters."""
 
 from bisect import bisect_right
-from itertools import accumulate
+from itertools import accumulate, starmap
 from typing import NamedTuple
 
 from skilldb.errors import SkilldbError
@@ -10,10 +10,6 @@ from skilldb.lookup.skill import Skill
 from skilldb.text import one_line
 
 _OPEN, _CLOSE = "<available_skills>\n", "</available_skills>\n"
-_ENTRY = (
-    "  <skill>\n    <name>{}</name>\n    <description>{}</description>\n"
-    "    <location>{}</location>\n  </skill>\n"
-)
 SHORTEST_DESCRIPTION = 80
 FAVOURED = 5
 
@@ -25,9 +21,19 @@ class Prompt(NamedTuple):
     omitted: list[str]
 
 
+def _entry(name: str, description: str, location: str) -> str:
+    return (
+        f"  <skill>\n    <name>{name}</name>\n    <description>{description}</description>\n"
+        f"    <location>{location}</location>\n  </skill>\n"
+    )
+
+
 def _escaped(text: str) -> str:
-    text = one_line(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return text if text.isascii() else text.replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
+    if not text.isprintable():
+        text = one_line(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
+    if "&" in text or "<" in text or ">" in text:
+        text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return text
 
 
 def _cut(escaped: str, length: int) -> str:
@@ -55,13 +61,15 @@ def _build(skills: list[Skill], relevant: list[Skill], budget: int | None) -> Pr
     """
     first = {skill.location for skill in relevant}
     ordered = relevant + [skill for skill in skills if skill.location not in first]
-    entries = [[_escaped(s.name), _escaped(s.description), _escaped(s.location)] for s in ordered]
+    # No entry is shorter than its frame, so most of a long list need not even be escaped.
+    frame = len(_entry("", "", ""))
+    possible = ordered if budget is None else ordered[: max(0, budget) // frame]
+    entries = [[_escaped(s.name), _escaped(s.description), _escaped(s.location)] for s in possible]
     count, shortened = len(entries), []
     if budget is not None:
         room = budget - len(_OPEN + _CLOSE)
         if room < 0:
             raise SkilldbError(f"the budget must be at least {len(_OPEN + _CLOSE)} characters")
-        frame = len(_ENTRY.format("", "", ""))
         fixed = [frame + len(name) + len(location) for name, _, location in entries]
         lengths = [len(description) for _, description, _ in entries]
         totals = list(accumulate(map(sum, zip(fixed, lengths, strict=True))))
@@ -78,6 +86,6 @@ def _build(skills: list[Skill], relevant: list[Skill], budget: int | None) -> Pr
             if lengths[n] > cap:
                 entries[n][1] = _cut(entries[n][1], cap)
                 shortened.append(ordered[n].name)
-    text = _OPEN + "".join(_ENTRY.format(*entry) for entry in entries[:count]) + _CLOSE
+    text = "".join([_OPEN, *starmap(_entry, entries[:count]), _CLOSE])
     names = [skill.name for skill in ordered]
     return Prompt(text, names[:count], shortened, names[count:])

@@ -10,14 +10,16 @@ from typing import NamedTuple
 from skilldb.lookup.session import Session
 from skilldb.lookup.skill import Skill, Texts
 from skilldb.serve import terms
+from skilldb.serve.terms import prepared
 from skilldb.store import fulltext
 from skilldb.store.database import Database
-from skilldb.store.fulltext import BODY, HEAD
+from skilldb.store.fulltext import HEAD, WHOLE
 from skilldb.text import well_formed
 
-_HEAD_WEIGHTS = (3.0, 1.0, 0.3)  # Name, description and outline.
-_BODY_SHARE = 1.0
-_PAIR_SHARE = 0.3
+# The weights of name, description and body in each table, and each table's share of a score.
+_HEAD_WEIGHTS, _WHOLE_WEIGHTS = (2.0, 1.0), (6.0, 4.0, 1.0)
+_HEAD_SHARE = 0.4
+_PAIR_SHARE = 0.3  # For words that stand together as in the query.
 _MOST_WORDS = 48
 _INDEXING_BATCH = 500
 _SNIPPET = 160
@@ -72,11 +74,10 @@ def _scores(session: Session, skills: list[Skill], query: str, database: Databas
 def _index(database: Database, texts: Texts, skills: list[Skill]) -> None:
     for start in range(0, len(skills), _INDEXING_BATCH):
         batch = skills[start : start + _INDEXING_BATCH]
-        documents = []
-        for skill, body in zip(batch, texts.values("body", batch), strict=True):
-            parts = (skill.name, skill.description, terms.outline("\n" + body), body)
-            name, description, outline, body = map(terms.prepared, parts)
-            documents.append((skill.sha256, name, description, outline, body))
+        documents = [
+            (skill.sha256, prepared(skill.name), prepared(skill.description), prepared(body))
+            for skill, body in zip(batch, texts.values("body", batch), strict=True)
+        ]
         fulltext.add(database, documents)
 
 
@@ -88,13 +89,14 @@ def _totals(
     pairs = [f'"{one} {two}"' for one, two in pairwise(words)]
     phrases = [f'"{" ".join(terms.words(text))}"' for text in quoted[:_MOST_WORDS]]
     last = f'"{words[-1]}"'
-    unfinished = [last + "*"] if last in singles and len(words[-1]) >= 3 else []
+    # The last word may be unfinished even if some body has it as it stands.
+    is_rare = len(words[-1]) >= 3 and not fulltext.occurs(database, HEAD, last, present)
+    unfinished = [last + "*"] if last in singles and is_rare else []
     totals: dict[int | None, float] = {}
     for table, weights, share, searched in (
-        (HEAD, _HEAD_WEIGHTS, 1.0, singles + phrases * 2),
-        (BODY, (1.0,), _BODY_SHARE, singles + phrases * 2),
-        (HEAD, _HEAD_WEIGHTS, _PAIR_SHARE, pairs + unfinished),
-        (BODY, (1.0,), _PAIR_SHARE, pairs),
+        (HEAD, _HEAD_WEIGHTS, _HEAD_SHARE, singles + unfinished),
+        (WHOLE, _WHOLE_WEIGHTS, 1.0, singles + phrases * 2),
+        (WHOLE, _WHOLE_WEIGHTS, _PAIR_SHARE, pairs),
     ):
         for row, score in fulltext.scores(database, table, searched, weights, among):
             totals[row] = totals.get(row, 0.0) + share * score
@@ -106,11 +108,11 @@ def _forms(database: Database, word: str, present: frozenset[int | None]) -> lis
     exact = f'"{word}"'
     # One character of a script without spaces begins the pairs that were indexed.
     for form in [exact + "*"] if len(word) == 1 and word >= "\u3040" else [exact, exact + "*"]:
-        if any(fulltext.occurs(database, table, form, present) for table in (HEAD, BODY)):
+        if fulltext.occurs(database, WHOLE, form, present):
             return [form]
     if len(word) < 4 or not word.isalpha():
         return []
-    for table, start in ((HEAD, word[0]), (BODY, word[:2]), (HEAD, "")):
+    for table, start in ((HEAD, word[0]), (WHOLE, word[:2]), (HEAD, "")):
         if near := _nearest(word, fulltext.vocabulary(database, table, start)):
             return [f'"{stem}"*' for stem in near]
     return []

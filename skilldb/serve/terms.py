@@ -37,7 +37,3 @@ def words(text: str) -> list[str]:
         c if c.isalnum() or unicodedata.category(c)[0] == "M" else " " for c in prepared(text)
     )
     return "".join(letters).lower().split()
-
-
-def outline(body: str) -> str:
-    return " ".join(re.findall(r"\n#{1,3} ([^\n]*)", body))

@@ -36,7 +36,8 @@ def failure(error: Exception, path: str) -> DatabaseError | None:
     cause = getattr(error, "orig", error)
     if isinstance(error, DatabaseError):
         return error
-    if type(cause) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
+    replaced = isinstance(cause, sqlite3.ProgrammingError) and "closed database" in str(cause)
+    if type(cause) not in (sqlite3.OperationalError, sqlite3.DatabaseError) and not replaced:
         return None
     words = f"{getattr(cause, 'sqlite_errorname', '')} {cause}"
     if any(sign in words for sign in _DAMAGE):

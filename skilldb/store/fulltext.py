@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from skilldb.store.database import Database
 
-HEAD, BODY = "search_head", "search_body"
+HEAD, WHOLE = "search_head", "search_whole"
 
 
 def ids(database: Database, hashes: Sequence[str | None]) -> list[int | None]:
@@ -17,8 +17,8 @@ def ids(database: Database, hashes: Sequence[str | None]) -> list[int | None]:
     return [row[0] for row in database.rows(query, (json.dumps(hashes),))]
 
 
-def add(database: Database, documents: Iterable[tuple[str | None, str, str, str, str]]) -> None:
-    """Each is a hash, a name, a description, an outline and a body."""
+def add(database: Database, documents: Iterable[tuple[str | None, str, str, str]]) -> None:
+    """Each is a hash, a name, a description and a body."""
     run = database.raw.execute
     with database.reading("BEGIN IMMEDIATE"):
         added = []
@@ -27,11 +27,11 @@ def add(database: Database, documents: Iterable[tuple[str | None, str, str, str,
             if row.rowcount:
                 added.append((row.lastrowid, *columns))
         database.raw.executemany(
-            f"INSERT INTO {HEAD} (rowid, name, description, outline) VALUES (?, ?, ?, ?)",
-            [row[:4] for row in added],
+            f"INSERT INTO {HEAD} (rowid, name, description) VALUES (?, ?, ?)",
+            [row[:3] for row in added],
         )
         database.raw.executemany(
-            f"INSERT INTO {BODY} (rowid, body) VALUES (?, ?)", [(row[0], row[4]) for row in added]
+            f"INSERT INTO {WHOLE} (rowid, name, description, body) VALUES (?, ?, ?, ?)", added
         )
 
 

@@ -47,7 +47,9 @@ def candidates(
     ids: Collection[int] | None = None,
 ) -> list[Any]:
     """The files in `places` (position, source id, prefix, faults), by name, the strongest first."""
-    naming = "folder_name" if agent.named_by_folder else "coalesce(skills.name, folder_name)"
+    naming = "iif(skills.name IS NULL OR skills.faults & :unnamed, folder_name, skills.name)"
+    if agent.named_by_folder:
+        naming = "folder_name"
     if agent.rename:
         database.raw.create_function("renamed", 1, agent.rename, deterministic=True)
         naming = f"renamed({naming})"
@@ -60,6 +62,7 @@ def candidates(
         "places": json.dumps(places),
         "ids": ids is not None and json.dumps(list(ids)),
         "name": name and storable(name),
+        "unnamed": agent.unnamed,
         "shallowest": agent.depths[0],
         "deepest": agent.depths[1],
         "skips_folder": agent.skips_folder,

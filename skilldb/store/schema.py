@@ -228,7 +228,7 @@ searchable = Table(
 
 # Two tables, because FTS5 weighs a match by the length of its whole row, and a long body would
 # drown a short description.
-FULL_TEXT = {"search_head": "name, description, outline", "search_body": "body"}
+FULL_TEXT = {"search_head": "name, description", "search_whole": "name, description, body"}
 for _name, _columns in FULL_TEXT.items():
     _create = DDL(  # type: ignore[no-untyped-call]
         f"CREATE VIRTUAL TABLE {_name} USING fts5({_columns}, content='', "

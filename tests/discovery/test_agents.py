@@ -32,6 +32,8 @@ def test_each_agent_reads_its_own_folders(world):
         ("---\nname: 12\ndescription: b\n---\n", {"codex", "gemini", "claude"}),
         ("\ufeff" + skill_text("a"), {"opencode", "gemini", "claude"}),
         ("---\nName: a\nDescription: b\n---\n", {"gemini", "claude"}),
+        ("---\nName: a\ndescription: b\n---\n", {"codex", "gemini", "claude"}),
+        ("---\nname: a\nDescription: b\n---\n", {"opencode", "gemini", "claude"}),
         ("No header.\n", {"claude"}),
     ],
 )

@@ -46,10 +46,12 @@ def test_ways_to_write_one_path(world, typed):
         ("skills:\n  paths: [{a: b}]\n", "config.yaml:2: skills.paths must be a list of text"),
         ("skills:\n  paths: ['{file:gone}']\n", "config.yaml:2: {file:gone} cannot be read"),
         ("permission:\n  skill: maybe\n", "config.yaml:2: permission.skill takes"),
+        ("skills:\xa0\n  paths: [a]\n", "no-break space"),
+        ("```yaml\nskills:\n```\n", "Markdown"),
         ("just words", "config.yaml:1: the file must hold keys"),
         ("#" * (limits.CONFIG_BYTES + 1), "limit of 4 MiB"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_broken_file_is_an_error_with_its_line(world, typed, message):
     world.write(CONFIG, typed)

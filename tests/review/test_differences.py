@@ -142,3 +142,11 @@ def test_diff_of_the_commit_that_breaks_a_config_and_of_the_one_that_mends_it(wo
     reconfigure(world, "[vendor", "[vendor]")
     world.commit()
     assert [d.kind for d in world.ask("diff", "HEAD~1")] == ["added", "config"]
+
+
+def test_a_bare_action_lifts_rules_that_a_star_would_not(world):
+    world.write(".0x0/config.yaml", "permission: {skill: {'*': allow, a: deny}}")
+    world.write("web/.0x0/config.yaml", "permission: {skill: {'*': allow}}")
+    world.ask("lock")
+    world.write("web/.0x0/config.yaml", "permission: {skill: allow}")
+    assert told(world.ask("verify")) == "config  resets_permission: added 'true'"

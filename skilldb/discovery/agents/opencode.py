@@ -78,8 +78,8 @@ AGENT = Agent(
     markers=(".opencode", ".claude", ".agents", *_FILES),
     skips=faults.NO_HEADER
     | faults.AMBIGUOUS
-    | faults.REPAIRABLE
+    | (faults.REPAIRABLE & ~faults.mask("description-case"))
     | faults.mask("no-name", "null-name", "null-description", "foreign-index"),
-    withholds=faults.mask("no-description"),
+    withholds=faults.mask("no-description", "description-case"),
     duplicates="race",
 )
