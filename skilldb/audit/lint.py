@@ -14,8 +14,8 @@ _CUT = re.compile(r"""(?m)^(name|description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \
 _CUT_DESCRIPTION = re.compile(r"""(?m)^(description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#""")
 _CODE = re.compile(r"(?ms)^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`")
 _LINK = re.compile(
-    r"\]\((?:<([^<>\n]{1,500})>|([^()\s]{1,500}))(?:\s+\"[^\"\n]{0,500}\")?\)"
-    r"|\]: +([\w./-]{1,500}\.\w+)(?=\r?\n|\Z)"  # The definition of a reference.
+    r"\](?:\((?:<([^<>\n]{1,500})>|([^()\s]{1,500}))(?:\s+\"[^\"\n]{0,500}\")?\)"
+    r"|: +([\w./-]{1,500}\.\w+)(?=\r?\n|\Z))"  # The definition of a reference.
 )
 _NOT_A_FILE = re.compile(r"^(?:[A-Za-z][\w+.-]*:|[#/~$])|[{}*<>]")
 # Joiners and variation selectors are left out: scripts and emoji need them.
@@ -24,6 +24,7 @@ _INVISIBLE = re.compile(
     "\u2060-\u2064\u2066-\u2069\u3164\ufeff\U000e0000-\U000e007f]"
     "|[\u200c\u200d](?<=[\x00-\x7f].)|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2}"
 )
+_PRINTABLE = re.compile("[\u3164\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # Of those above.
 
 
 def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
@@ -44,11 +45,13 @@ def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
             yield at("comment-cuts-text", head.count("\n", 0, match.start()) + 1, match[1])
 
     text = head + body
-    if hidden := _INVISIBLE.search(text):
+    # Searching is slow, and most texts are printable throughout, without a variation selector.
+    plain = text.replace("\n", "").isprintable() and (text.isascii() or not _PRINTABLE.search(text))
+    if not plain and (hidden := _INVISIBLE.search(text)):
         letter = hidden[0][0]
         detail = f"character U+{ord(letter):04X} {unicodedata.name(letter, '')}".strip()
         yield at("invisible-character", text.count("\n", 0, hidden.start()) + 1, detail)
-    if "](" in body or "]: " in body:
+    if _LINK.search(body):
         line, position = head.count("\n") + 1, 0
         prose = _CODE.sub(lambda code: "\n" * code[0].count("\n"), body)
         for link in _LINK.finditer(prose):

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from json.encoder import encode_basestring_ascii
 from operator import attrgetter
 from typing import Any, TextIO
@@ -121,9 +122,9 @@ def print_array(items: Iterable[bytes]) -> None:
     """Items that are JSON already."""
     with open(sys.stdout.fileno(), "wb", buffering=1 << 18, closefd=False) as stream:
         stream.write(b"[")
-        separator = b""
-        for item in items:
-            stream.write(separator + item)
+        items, separator = iter(items), b""
+        while batch := list(islice(items, 16)):
+            stream.write(separator + b",\n".join(batch))
             separator = b",\n"
         stream.write(b"]\n")
 

@@ -9,6 +9,8 @@ from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
+from skilldb.discovery.halves import in_halves
+
 # No path has this stamp, so what was recorded with it is always looked at again.
 UNSETTLED = 0
 # File systems round times, so a second write this soon may leave every field as it was.
@@ -43,14 +45,15 @@ class Snapshot(NamedTuple):
 
     def stale(self, root: str) -> set[int]:
         """The positions of the paths that may have changed."""
-        now = _current(root, self.paths.split(b"\0")) if self.paths else array("q")
-        if now.tobytes() == self.stamps:
+        paths = self.paths.split(b"\0") if self.paths else []
+        packed = in_halves(partial(_current, root), paths)
+        if packed == self.stamps:
             return set()
-        then = array("q", self.stamps)
+        now, then = array("q", packed), array("q", self.stamps)
         return {n for n, (new, old) in enumerate(zip(now, then, strict=True)) if new != old}
 
 
-def _current(root: str, paths: list[bytes]) -> "array[int]":
+def _current(root: str, paths: list[bytes]) -> bytes:
     """The stamps as they are now. A path that cannot be seen has its error number."""
     folder = None
     if os.stat in os.supports_dir_fd:
@@ -65,7 +68,7 @@ def _current(root: str, paths: list[bytes]) -> "array[int]":
         while True:
             try:
                 stamps.extend(pending)
-                return stamps
+                return stamps.tobytes()
             except OSError as error:
                 stamps.append(error.errno or -1)
     finally:
