@@ -12,6 +12,7 @@ from skilldb.discovery.context import Context, StrPath, absolute
 from skilldb.errors import SkilldbError
 from skilldb.lookup.live import LiveViews
 from skilldb.lookup.session import Session
+from skilldb.problems import ignore
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -65,7 +66,7 @@ class Index:
         path = os.path.normpath(absolute(os.path.expanduser(chosen))) if chosen else default
         rules = agents.named(agent or env.get("SKILLDB_AGENT") or agents.DEFAULT)
         self._on_warning = on_warning
-        self._session = Session(path, on_warning or id, is_default=path == default)
+        self._session = Session(path, on_warning or ignore, is_default=path == default)
         self._views = LiveViews(self._session, rules, context, events)
 
     def __enter__(self) -> Self:

@@ -148,6 +148,10 @@ class Problem(NamedTuple):
 Warn = Callable[[Problem], object]
 
 
+def ignore(problem: Problem) -> None:
+    """The Warn of those who are not listening."""
+
+
 def bad_config(error: ConfigError) -> Problem:
     return problem("bad-config", error.path, error.line, error.cause)
 

@@ -67,9 +67,9 @@ def upgrade() -> None:
     op.create_table(
         "searchable",
         sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
-        sa.UniqueConstraint("sha256"),
+        sa.UniqueConstraint("key"),
     )
     op.create_table(
         "sources",

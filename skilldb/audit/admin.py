@@ -98,8 +98,12 @@ def collect(asker: Asker, before: float | None, dry_run: bool) -> Collected:
         listed = {
             url for path, urls in held.configs.items() if not has_vanished(path) for url in urls
         }
-        listed |= {place.source for place in view.plan.places}
-        unused = [identity for identity, url in held.remotes.items() if url not in listed]
+        # A URL that differs from one in use here only in its secrets has been replaced by it.
+        in_use = {p.remote.identity: p.source for p in view.plan.places if p.remote}
+        listed -= set(in_use.values())
+        unused = [
+            key for key, url in held.remotes.items() if url not in listed and key not in in_use
+        ]
         local = [key for key in held.sources if not _is_cache(key[0], held.remotes)]
         vanished = [key for key in local if has_vanished(key[0])]
         dropped = sorted({path for path, _ in vanished})

@@ -30,7 +30,7 @@ def take(
         folder, now = skill.directory, known.get(key)
         if rehash or not (now and now.snapshot.paths) or now.snapshot.stale(folder):
             before = now
-            files, snapshot, unreadable = list_files(folder, repository)
+            files, snapshot, unreadable = list_files(folder)
             if skill.place.remote:
                 files.pop(ROOT, None)  # Where the cache really lies is no part of the skill.
             for path, cause in unreadable.items():
@@ -81,6 +81,10 @@ def _from_before_moves(database: Database, new: list[Skill]) -> dict[str, Invent
         if (skill.place.path, skill.folder) in moved
     }
     old = inventories.load(database, set(origins.values()))
+    # Left behind, they would be taken for the last known files of a skill that moves back.
+    inventories.forget(
+        database, [key for key, was in old.items() if not os.path.exists(was.folder)]
+    )
     return {key: old[origin] for key, origin in origins.items() if origin in old}
 
 

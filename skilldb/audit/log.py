@@ -9,6 +9,7 @@ from skilldb import clock
 from skilldb.audit import inventory
 from skilldb.audit.differences import describe_config, text_diff
 from skilldb.audit.elsewhere import record_vanished
+from skilldb.discovery import walk
 from skilldb.discovery.reading import hash_file, reason
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import SkilldbError
@@ -43,18 +44,14 @@ class Sighting(NamedTuple):
     present: bool = False  # Whether the file has this content now.
 
 
-def _location(source: str, folder: str) -> str:
-    return f"{source}/{folder}/{SKILL_FILE}" if folder else f"{source}/{SKILL_FILE}"
-
-
 def _change(row: Any) -> Change:
     at, source, url, repository, event, folder, name, new, was_at, was, old, file, detail = row
-    location, previous = _location(source, folder), None
+    location, previous = walk.location(source, folder), None
     if event.startswith("config-"):
         keys = json.loads(detail)
         location, detail = source, describe_config(keys["before"], keys["after"])
     if was_at is not None and was_at != folder:
-        previous = _location(source, was_at)
+        previous = walk.location(source, was_at)
     if was is not None and was != name:
         detail = f"renamed from {was}"
     return Change(
@@ -113,7 +110,7 @@ def where(asker: Asker, content: str) -> list[Sighting]:
                 clock.iso(row.at),
                 row.repository,
                 row.name,
-                _location(row.source, row.folder),
+                walk.location(row.source, row.folder),
                 row.file or SKILL_FILE,
                 row.url,
                 row.sha256,
@@ -122,7 +119,7 @@ def where(asker: Asker, content: str) -> list[Sighting]:
         ]
         logged = {(each.location, each.file, each.sha256) for each in found}
         for folder, file, sha256 in history.current_with_hash(database, digits):
-            if (location := _location(folder, ""), file, sha256) not in logged:
+            if (location := walk.location(folder, ""), file, sha256) not in logged:
                 repository, name = view.disk.worktree(folder), os.path.basename(folder)
                 found.append(Sighting(None, repository, name, location, file, None, sha256))
         return list(dict.fromkeys(found))

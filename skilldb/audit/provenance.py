@@ -10,7 +10,7 @@ from skilldb.audit.remote import status_of
 from skilldb.discovery.files import Files
 from skilldb.discovery.formats import dig, read_json
 from skilldb.discovery.reading import read_bytes
-from skilldb.discovery.walk import ROOT
+from skilldb.discovery.walk import ROOT, location
 from skilldb.errors import ConfigError
 from skilldb.lookup.skill import SHADOWED, Skill
 from skilldb.lookup.view import Asker, View, look
@@ -91,15 +91,17 @@ def provenance(asker: Asker, name: str) -> Provenance:
 
 def _times(database: Database, skill: Skill) -> tuple[str | None, str | None]:
     """When it was first seen and last changed, following it back through moves and versions."""
-    folder, first, last = skill.folder, None, None
+    file, first, last = location(skill.place.path, skill.folder), None, None
     for row in history.of_skill(database, skill.place.path, skill.folder, skill.name):
-        if row.folder != folder or row.event == "cache-damaged":
+        if location(row.source, row.folder) != file or row.event == "cache-damaged":
             continue
         if row.file is None and row.event in ("first-seen", "added"):
             first = row.at
         else:
             last = last or row.at
-            folder = folder if row.previous_folder is None else row.previous_folder
+            file = (
+                file if row.previous_folder is None else location(row.source, row.previous_folder)
+            )
     return clock.iso(first), clock.iso(last)
 
 

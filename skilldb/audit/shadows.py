@@ -55,11 +55,7 @@ def _kind(one: Skill, other: Skill) -> str:
         return "alias"
     # Equal instructions can still run different scripts.
     first, second = (
-        {
-            path: state[:2]
-            for path, state in list_files(s.directory, None).files.items()
-            if path != "."
-        }
+        {path: state[:2] for path, state in list_files(s.directory).files.items() if path != "."}
         for s in (one, other)
     )
     return "identical" if first == second else "conflict"

@@ -11,7 +11,7 @@ import click
 from skilldb import __version__
 from skilldb.cli.app import json_option
 from skilldb.cli.output import plain, print_diff, print_json, short, table
-from skilldb.discovery.context import upward, within
+from skilldb.discovery.context import within, worktree_of
 from skilldb.problems import Problem
 from skilldb.text import inert, one_line
 
@@ -93,8 +93,8 @@ def report_problems(form: str, problems: list[Problem], cwd: str | None) -> None
             (), ((p.severity, p.code, short(p.where, cwd), f"{p.cause}; {p.fix}") for p in problems)
         )
     else:
-        folders = upward(os.path.realpath(cwd or "."))
-        root = next((f for f in folders if os.path.exists(os.path.join(f, ".git"))), folders[0])
+        folder = os.path.realpath(cwd or ".")
+        root = worktree_of(folder) or folder
         _report(form, "skilldb doctor", [_finding(problem, root) for problem in problems])
 
 

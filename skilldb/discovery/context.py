@@ -67,5 +67,9 @@ def upward(folder: str) -> list[str]:
     return folders
 
 
+def worktree_of(folder: str) -> str | None:
+    return next((up for up in upward(folder) if os.path.exists(os.path.join(up, ".git"))), None)
+
+
 def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

@@ -81,7 +81,7 @@ def compare(
         if found.changed or reparse or before is None:
             path = skill_path(folder)
             try:
-                reading = _read(root, path, None if reparse else before, keep)
+                reading = _read(root, path, None if reparse else before, links, keep)
             except OSError as error:
                 walk.stamps[found.slot] = UNSETTLED
                 if error.errno in ABSENT:
@@ -115,7 +115,7 @@ def compare(
 
 
 def _read(
-    root: str, path: str, before: Known | None, keep: Callable[[str, "Parsed"], None]
+    root: str, path: str, before: Known | None, links: int, keep: Callable[[str, "Parsed"], None]
 ) -> Reading | None:
     """None if the file is as it was."""
     try:
@@ -126,17 +126,21 @@ def _read(
             return None
         return Reading(refused, None, [Note(path, "too-large", 0, reason(error))])
     digest = sha256(data)
-    if before and before.sha256 == digest and not before.faults & faults.UNREADABLE:
+    if (
+        before
+        and before.sha256 == digest
+        and before.faults & (faults.UNREADABLE | faults.LINKED) == links
+    ):
         return None
 
     from skilldb.discovery.header import parse  # PyYAML loads only for something new.
 
     text = parse(data)
-    if text.head:  # A file with no header may be a link to something private.
-        keep(digest, text)
     notes = [Note(path, *fault) for fault in text.faults]
     bits = faults.mask(*(note.code for note in notes)) if notes else 0
     bits |= faults.HAS_CR * (b"\r" in data)  # Git may store such a file otherwise.
+    if text.head and not faults.may_be_private(bits | links):
+        keep(digest, text)
     return Reading(Known(text.name, digest, bits, 0), text.description, notes)
 
 

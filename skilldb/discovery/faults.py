@@ -44,3 +44,9 @@ REPAIRABLE = MISPLACED_HEADER | mask(
     *("bare-colon-crlf", "unquoted-value", "invalid-value", "scalar-not-text"),
     *("brackets-not-text", "key-spelling", "name-case", "description-case", "repeated-key"),
 )
+_ANONYMOUS = mask("no-name", "no-description")
+
+
+def may_be_private(faults: int) -> bool:
+    """A link to a file that shows no sign of being a skill may lead to anything of the user's."""
+    return bool(faults & LINKED_FILE and (faults & NO_HEADER or faults & _ANONYMOUS == _ANONYMOUS))

@@ -4,7 +4,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from skilldb.discovery.context import within
+from skilldb.discovery.context import within, worktree_of
 from skilldb.discovery.reading import ABSENT, hash_file, reason
 from skilldb.discovery.stamps import UNSETTLED, Snapshot, stamp
 from skilldb.discovery.walk import ROOT
@@ -27,8 +27,8 @@ class Listing(NamedTuple):
     unreadable: dict[str, str]  # Paths and causes.
 
 
-def list_files(folder: str, boundary: str | None) -> Listing:
-    """A link to a folder is followed once, if it stays in the skill or within `boundary`."""
+def list_files(folder: str) -> Listing:
+    """A link to a folder is followed once, if it stays in the repository that the skill is in."""
     real = os.path.realpath(folder)
     files: Files = {} if real == folder else {ROOT: FileState(None, False, real)}
     stamps, unreadable = {}, {}
@@ -48,7 +48,7 @@ def list_files(folder: str, boundary: str | None) -> Listing:
                 files[path] = FileState(hash_file(full)[0], executable, link)
             elif not stat.S_ISDIR(status.st_mode):
                 files[path] = FileState(None, False, link)
-            elif link is None or _follow(os.path.realpath(full), real, boundary, followed):
+            elif link is None or _follow(os.path.realpath(full), real, followed):
                 prefix = "" if path == ROOT else path + "/"
                 waiting += [prefix + name for name in sorted(os.listdir(full)) if name != ".git"]
         except OSError as error:
@@ -58,8 +58,9 @@ def list_files(folder: str, boundary: str | None) -> Listing:
     return Listing(files, Snapshot.pack(list(stamps), "", stamps.values()), unreadable)
 
 
-def _follow(target: str, real: str, boundary: str | None, followed: set[str]) -> bool:
+def _follow(target: str, real: str, followed: set[str]) -> bool:
     # A target inside the skill is listed under its own path, and one above it would be a loop.
     elsewhere = not (within(target, real) or within(real, target) or target in followed)
     followed.add(target)
-    return elsewhere and boundary is not None and within(target, boundary)
+    repository = worktree_of(real)
+    return elsewhere and repository is not None and within(target, repository)

@@ -61,6 +61,10 @@ def skill_path(folder: str) -> str:
     return f"{folder}/{SKILL_FILE}" if folder else SKILL_FILE
 
 
+def location(root: str, folder: str) -> str:
+    return f"{root}{os.sep}{skill_path(folder)}"
+
+
 class Walk:
     """Walks on construction. `found` is keyed by folder, relative to the root ("" for itself)."""
 

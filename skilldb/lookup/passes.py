@@ -102,7 +102,7 @@ class Passes:
         if not self._pending:
             return True
 
-        from skilldb.store import writes
+        from skilldb.store import history, writes
 
         database, won = self._database, True
         with database.writing():
@@ -115,6 +115,7 @@ class Passes:
                 log = []
                 if database.keeps_history:
                     log = events(place.path, delta, known, before is None, bool(place.remote))
+                    log = history.without_repeats(database, place.path, before is None, log)
                 url = place.remote and place.remote.shown
                 number = writes.add_pass(
                     database, place.path, url or None, repository_of(place, repository), log

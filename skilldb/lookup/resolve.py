@@ -110,6 +110,8 @@ def _permission(rules: Sequence[tuple[str, str]]) -> Callable[[str], str] | None
 
 
 def _described(skill: Skill) -> Skill:
+    if faults.may_be_private(skill.faults):
+        return skill
     first_line = skill.content.lstrip().partition("\n")[0].strip()
     return skill._replace(description=first_line[:_DESCRIPTION_CUT])
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from skilldb.errors import DamagedDatabaseError, DatabaseError
-from skilldb.problems import Warn, problem
+from skilldb.problems import Warn, ignore, problem
 from skilldb.store import database as databases
 from skilldb.store.database import Database
 
@@ -21,7 +21,9 @@ _TRY_THE_FILE_AGAIN = 30.0
 class Session:
     """With no path, the session is in memory by choice, and warns of nothing."""
 
-    def __init__(self, path: str | None, warn: Warn, is_default: bool = False) -> None:
+    def __init__(
+        self, path: str | None = None, warn: Warn = ignore, is_default: bool = False
+    ) -> None:
         self.path, self.warn, self._is_default = path, warn, is_default
         self.lock = threading.RLock()
         self._file: Database | None = None

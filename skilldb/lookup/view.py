@@ -49,9 +49,8 @@ class View:
         return [skill for skill in self.skills if self.serves(skill)]
 
     def serves(self, skill: Skill) -> bool:
-        # A link to a file with no header may lead to something private.
-        private = skill.faults & faults.LINKED_FILE and skill.faults & faults.NO_HEADER
-        return not (skill.permission == "deny" or private or skill.faults & self.agent.withholds)
+        withheld = skill.faults & self.agent.withholds or faults.may_be_private(skill.faults)
+        return not (skill.permission == "deny" or withheld)
 
     @cached_property
     def denied_folders(self) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from skilldb.audit.manifest import Item, Manifest, add_winners, key_of
+from skilldb.audit.manifest import Item, Manifest, add_winners, item_of, key_of
 from skilldb.discovery import agents, faults
 from skilldb.discovery.context import Context, upward
 from skilldb.discovery.files import Files, FileState, list_files
@@ -27,7 +27,7 @@ def collect(tree: Tree, contactable: Container[str] | None, offline: bool = Fals
     everyone = agents.every()
     layout = listed_layout(tree.root, tree.own, {m for agent in everyone for m in agent.markers})
     manifest, skills, places = Manifest({}, {}, {}), dict[str, Skill](), set[Place]()
-    with TemporaryDirectory(prefix="skilldb-") as home, closing(Session(None, id)) as session:
+    with TemporaryDirectory(prefix="skilldb-") as home, closing(Session()) as session:
         context = Context(tree.root, home, {}, no_home=True, offline=offline, fence=tree.root)
         context = context._replace(committable=tree, contactable=contactable)
         for agent in everyone:
@@ -78,7 +78,7 @@ def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> Non
     files: Files
     for key, skill in skills.items():
         if skill.place.remote:
-            files = list_files(skill.directory, None).files
+            files = list_files(skill.directory).files
             files.pop(ROOT, None)
         else:
             files = {
@@ -88,11 +88,7 @@ def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> Non
             }
             if (folders[key] or ROOT) != key:
                 files[ROOT] = FileState(None, False, folders[key] or ROOT)
-        own = files.get(SKILL_FILE)
-        where = f"{key}/{SKILL_FILE}"
-        manifest.items[key] = Item(
-            skill.name, skill.description, where, skill.source, own and own.sha256, files
-        )
+        manifest.items[key] = item_of(skill, files)._replace(location=f"{key}/{SKILL_FILE}")
 
 
 def _add_loose_links(tree: Tree, manifest: Manifest, sources: set[str]) -> None:

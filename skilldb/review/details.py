@@ -9,6 +9,7 @@ from skilldb.discovery.context import upward
 from skilldb.discovery.walk import ROOT, SKILL_FILE
 from skilldb.review.blobs import read_blobs
 from skilldb.review.commit import CommitTree
+from skilldb.review.selection import is_config
 from skilldb.text import decode
 
 
@@ -32,9 +33,8 @@ def with_details(
     if not found:
         return []
     files = [_files_of(difference, old, new) for difference in found]
-    # A config file holds keys that are not ours to show, and a removal needs no text.
     shown = [
-        [(a, b) for a, b in pairs if a.blob != b.blob and each.kind not in ("config", "removed")]
+        [pair for pair in pairs if each.kind not in ("config", "removed") and _has_patch(*pair)]
         for each, pairs in zip(found, files, strict=True)
     ]
     wanted = {side.blob for pairs in shown for pair in pairs for side in pair if side.blob}
@@ -75,6 +75,12 @@ def _files_of(
         for name in names
         if name != ROOT
     ]
+
+
+def _has_patch(before: _Side, after: _Side) -> bool:
+    """A config file holds keys that are not ours to show, even if a skill links to it."""
+    private = any(is_config(s.real) and not s.path.endswith(SKILL_FILE) for s in (before, after))
+    return before.blob != after.blob and not private
 
 
 def _patch(before: _Side, after: _Side, contents: dict[str, bytes]) -> str:

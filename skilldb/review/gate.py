@@ -11,7 +11,7 @@ from skilldb import limits
 from skilldb.audit.differences import Difference, compare
 from skilldb.audit.manifest import Manifest, carry_unseen, key_of
 from skilldb.discovery import agents
-from skilldb.discovery.context import Context, upward, within
+from skilldb.discovery.context import Context, upward, within, worktree_of
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.reading import read_bytes, reason
 from skilldb.errors import SkilldbError
@@ -36,7 +36,7 @@ class Locked(NamedTuple):
 
 
 def repository_root(context: Context) -> str:
-    root = Disk(context, lambda path: None).worktree(context.cwd)
+    root = worktree_of(context.cwd)
     if root is None:
         raise SkilldbError(f"{context.cwd}: not inside a git repository")
     return root
@@ -110,7 +110,7 @@ def _displacements(
         return os.path.relpath(key, root) if within(key, root) else key
 
     locked_for = {agent for by_agent in locked.winners.values() for agent in by_agent}
-    with TemporaryDirectory(prefix="skilldb-") as cache, closing(Session(None, id)) as session:
+    with TemporaryDirectory(prefix="skilldb-") as cache, closing(Session()) as session:
         for agent in (agent for agent in agents.every() if agent.name in locked_for):
             context = asker.context._replace(env={**asker.context.env, "XDG_CACHE_HOME": cache})
             # The user's own URLs are those in effect where no project has a say.

@@ -15,12 +15,13 @@ from skilldb.review.commit import LINK, CommitTree
 from skilldb.text import decode
 
 _NAMES_WORTH_A_SEARCH = 100
+_MARKERS = "|".join(re.escape(marker) for agent in agents.every() for marker in agent.markers)
+# A config file, a config folder, or what lies directly in one.
+is_config = re.compile(rf"(?:^|/)(?:{_MARKERS})(?:/[^/]+)?$").search
 
 
 def files_that_matter(git: Git, old: CommitTree, new: CommitTree, changed: set[str]) -> set[str]:
     """Config files, the SKILL.md of each skill that is touched, and those of its namesakes."""
-    markers = "|".join(re.escape(m) for agent in agents.every() for m in agent.markers)
-    is_config = re.compile(rf"(?:^|/)(?:{markers})(?:/[^/]+)?$").search
     paths = old.blobs.keys() | new.blobs.keys()
     skills = {path for path in paths if path.endswith(SKILL_FILE)}
     dotted = (path for path in paths if path[0] == "." or "/." in path or "opencode" in path)

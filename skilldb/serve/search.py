@@ -59,11 +59,11 @@ def _subject(words: list[str]) -> list[str]:
 
 
 def _scores(session: Session, skills: list[Skill], query: str, database: Database) -> list[float]:
-    hashes = [skill.sha256 for skill in skills]
+    keys = [fulltext.key(skill.sha256, skill.name) for skill in skills]
     words = _subject(terms.words(query))
     while words:
         with database.reading():
-            ids = fulltext.ids(database, hashes)
+            ids = fulltext.ids(database, keys)
             if None not in ids:
                 totals = _totals(database, ids, words, re.findall(r'"([^"]+)"', query))
                 return [totals.get(row, 0.0) for row in ids]
@@ -75,7 +75,12 @@ def _index(database: Database, texts: Texts, skills: list[Skill]) -> None:
     for start in range(0, len(skills), _INDEXING_BATCH):
         batch = skills[start : start + _INDEXING_BATCH]
         documents = [
-            (skill.sha256, prepared(skill.name), prepared(skill.description), prepared(body))
+            (
+                fulltext.key(skill.sha256, skill.name),
+                prepared(skill.name),
+                prepared(skill.description),
+                prepared(body),
+            )
             for skill, body in zip(batch, texts.values("body", batch), strict=True)
         ]
         fulltext.add(database, documents)

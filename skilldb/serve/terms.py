@@ -5,6 +5,7 @@ import unicodedata
 
 # Thai, Lao, Japanese, Chinese and Korean.
 _UNSPACED = "[\u0e01-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
+_OPTIONAL_VOWELS = "[\u05b0-\u05bc\u064b-\u0652]"  # Of Hebrew and Arabic.
 # English function words. They say nothing of the subject, and match nearly everything.
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be because been before being but by can
@@ -24,7 +25,8 @@ def _pairs(run: re.Match[str]) -> str:
 def prepared(text: str) -> str:
     """Text in which FTS5's tokenizer finds what people mean by a word."""
     if not text.isascii():
-        text = re.sub(_UNSPACED, _pairs, unicodedata.normalize("NFKC", text))
+        text = unicodedata.normalize("NFKC", text).replace("\xdf", "ss")
+        text = re.sub(_UNSPACED, _pairs, re.sub(_OPTIONAL_VOWELS, "", text))
     if "++" in text:
         text = re.sub(r"\+\+(?<=\w\+\+)", "plusplus ", text)
     if "#" in text:

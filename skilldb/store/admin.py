@@ -13,6 +13,7 @@ from skilldb.discovery import faults
 from skilldb.errors import SkilldbError
 from skilldb.store import remotes, schema
 from skilldb.store.database import Database
+from skilldb.store.inventories import forget
 from skilldb.store.query import read_only
 from skilldb.store.schema import (
     baselines,
@@ -29,7 +30,6 @@ from skilldb.store.schema import (
     sources,
     texts,
 )
-from skilldb.store.writes import among
 
 
 class Holdings(NamedTuple):
@@ -55,7 +55,7 @@ def check(database: Database) -> list[str]:
             core.execute(select(table).limit(0)).close()  # Fails if it or a column is missing.
         orphans = database.rows("PRAGMA foreign_key_check")
         found += sorted({f"a row of {row[0]} has lost its row of {row[2]}" for row in orphans})
-        unstored = faults.NO_HEADER | faults.UNUSABLE
+        unstored = faults.NO_HEADER | faults.UNUSABLE | faults.LINKED_FILE
         textless = select(skills.c.folder).where(
             skills.c.faults.op("&")(unstored) == 0, skills.c.sha256.not_in(select(texts.c.sha256))
         )
@@ -92,12 +92,16 @@ def salvage(damaged: str, database: Database) -> None:
     with database.writing() as core:
         # If another process has begun a new history, the old one's ids are taken.
         begun = core.scalar(select(passes.c.id).limit(1))
-        for table in (texts, baselines) if begun else (texts, baselines, passes, changes):
-            names = [c.name for c in table.columns if c.name != "id" or table is passes]
+        numbered = () if begun else (passes, changes, sources, skills, configs)
+        for table in (texts, baselines, inventories, files, *numbered):
+            names = [c.name for c in table.columns if c.name != "id" or table in numbered]
             columns, marks = ", ".join(names), ", ".join("?" * len(names))
             insert = f"INSERT OR IGNORE INTO {table.name} ({columns}) VALUES ({marks})"
             database.raw.executemany(insert, readable(table.name, columns))
-        core.execute(delete(changes).where(changes.c.pass_id.not_in(select(passes.c.id))))
+        for table in (changes, skills, files):
+            for reference in table.foreign_keys:
+                core.execute(delete(table).where(reference.parent.not_in(select(reference.column))))
+        distrust(database)
 
 
 def holdings(database: Database) -> Holdings:
@@ -142,7 +146,8 @@ def drop(database: Database, paths: Collection[str], identities: Collection[str]
         for identity in identities:
             remotes.forget(database, identity)
         current = select(skills.c.sha256).where(skills.c.sha256.is_not(None))
-        if core.scalar(select(searchable.c.id).where(searchable.c.sha256.not_in(current)).limit(1)):
+        unused = func.substr(searchable.c["key"], 1, 64).not_in(current)
+        if core.scalar(select(searchable.c.id).where(unused).limit(1)):
             _clear_search(database)
 
 
@@ -168,8 +173,7 @@ def prune_history(
             core.execute(delete(changes).where(is_old))
             current = passes.c.id.in_(select(sources.c.generation))
             core.execute(delete(passes).where(passes.c.at < before, ~current))
-            for table in (files, inventories):
-                core.execute(delete(table).where(table.c.skill.in_(among(inventory_keys))))
+            forget(database, inventory_keys)
     return events, stale
 
 

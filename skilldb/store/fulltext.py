@@ -2,28 +2,34 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from zlib import crc32
 
 from skilldb.store.database import Database
 
 HEAD, WHOLE = "search_head", "search_whole"
 
 
-def ids(database: Database, hashes: Sequence[str | None]) -> list[int | None]:
+def key(sha256: str | None, name: str) -> str:
+    """One text can go by several names, as some agents name a skill after its folder."""
+    return f"{sha256}{crc32(name.encode()):x}"
+
+
+def ids(database: Database, keys: Sequence[str]) -> list[int | None]:
     """Each text's row in the tables, or None if it has none yet."""
     query = (
         "SELECT searchable.id FROM json_each(?) AS wanted"
-        " LEFT JOIN searchable ON sha256 = wanted.value"
+        " LEFT JOIN searchable ON searchable.key = wanted.value"
     )
-    return [row[0] for row in database.rows(query, (json.dumps(hashes),))]
+    return [row[0] for row in database.rows(query, (json.dumps(keys),))]
 
 
-def add(database: Database, documents: Iterable[tuple[str | None, str, str, str]]) -> None:
-    """Each is a hash, a name, a description and a body."""
+def add(database: Database, documents: Iterable[tuple[str, str, str, str]]) -> None:
+    """Each is a key, a name, a description and a body."""
     run = database.raw.execute
     with database.reading("BEGIN IMMEDIATE"):
         added = []
-        for sha256, *columns in documents:
-            row = run("INSERT OR IGNORE INTO searchable (sha256) VALUES (?)", (sha256,))
+        for document_key, *columns in documents:
+            row = run("INSERT OR IGNORE INTO searchable (key) VALUES (?)", (document_key,))
             if row.rowcount:
                 added.append((row.lastrowid, *columns))
         database.raw.executemany(

@@ -6,6 +6,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, or_, select
 
+from skilldb.discovery.context import upward
+from skilldb.discovery.delta import Event
+from skilldb.discovery.walk import location
 from skilldb.store import reads
 from skilldb.store.database import Database
 from skilldb.store.schema import changes, files, inventories, passes, skills, sources
@@ -56,10 +59,40 @@ def log(
     return _select(database, *conditions, limit=limit)
 
 
+def overlapping(database: Database, source: str) -> list[str]:
+    """The path of each stored source that is at, above or below this one."""
+    above = reads.sources_at(database, upward(source))
+    return above + [path for path, _ in reads.sources_below(database, source)]
+
+
+def without_repeats(database: Database, source: str, is_new: bool, log: list[Event]) -> list[Event]:
+    """One file can lie in two sources. Leave out what a pass over the other has logged."""
+    paths = overlapping(database, source) if log else []
+    if len(paths) <= (not is_new):
+        return log
+    last: dict[str, str | None] = {}
+    for row in reversed(_select(database, passes.c.source.in_(paths), changes.c.file.is_(None))):
+        if row.previous_folder is not None:
+            last[location(row.source, row.previous_folder)] = None
+        last[location(row.source, row.folder)] = row.sha256
+    news = []
+    for event in log:
+        file = location(source, event.folder)
+        if last.get(file, "unknown") == event.sha256:
+            continue
+        if last.get(file):
+            kind = "removed" if event.event == "removed" else "changed"
+            event = event._replace(event=kind, previous_sha256=last[file])
+        news.append(event)
+    return news
+
+
 def of_skill(database: Database, source: str, folder: str, name: str) -> Sequence[Row[Any]]:
-    """What happened in one source to this folder, or to any that had this name."""
+    """What happened in and around one source to this folder, or to any that had this name."""
     related = (changes.c.folder == folder) | (changes.c.name == name)
-    return _select(database, passes.c.source == source, related, _is_news())
+    return _select(
+        database, passes.c.source.in_(overlapping(database, source)), related, _is_news()
+    )
 
 
 def with_hash(database: Database, prefix: str) -> Sequence[Row[Any]]:

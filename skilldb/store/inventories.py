@@ -41,11 +41,19 @@ def load(database: Database, keys: Collection[str]) -> dict[str, Inventory]:
     return found
 
 
-def save(database: Database, taken: Mapping[str, Inventory]) -> None:
+def forget(database: Database, keys: Collection[str]) -> None:
     from sqlalchemy import delete
 
     from skilldb.store.schema import files, inventories
-    from skilldb.store.writes import among, insert_rows
+    from skilldb.store.writes import among
+
+    for table in (files, inventories):
+        database.core.execute(delete(table).where(table.c.skill.in_(among(keys))))
+
+
+def save(database: Database, taken: Mapping[str, Inventory]) -> None:
+    from skilldb.store.schema import files, inventories
+    from skilldb.store.writes import insert_rows
 
     heads = [
         (key, storable(folder), snapshot.paths, snapshot.stamps)
@@ -57,8 +65,8 @@ def save(database: Database, taken: Mapping[str, Inventory]) -> None:
         for path, (sha256, executable, link) in inventory.files.items()
     ]
     with database.writing() as core:
-        core.execute(delete(files).where(files.c.skill.in_(among(taken))))
-        insert_rows(core, inventories, heads, "OR REPLACE")
+        forget(database, taken)
+        insert_rows(core, inventories, heads)
         insert_rows(core, files, rows)
 
 

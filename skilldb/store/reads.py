@@ -41,6 +41,11 @@ def source(database: Database, path: str, hidden: bool) -> Stored | None:
     return Stored._make((*rows[0][:4], Snapshot(*rows[0][4:]))) if rows else None
 
 
+def sources_at(database: Database, paths: list[str]) -> list[str]:
+    query = f"SELECT path FROM sources WHERE path IN ({', '.join('?' * len(paths))})"
+    return [os.fsdecode(path) for (path,) in database.rows(query, list(map(storable, paths)))]
+
+
 def sources_below(database: Database, folder: str) -> list[tuple[str, bool]]:
     query = "SELECT path, hidden FROM sources WHERE path > ? AND path < ?"
     rows = database.rows(query, [storable(folder + after) for after in "/0"])

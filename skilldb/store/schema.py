@@ -222,8 +222,8 @@ searchable = Table(
     "searchable",
     metadata,
     _id(),
-    _required("sha256", Text, unique=True),
-    comment="The texts in the full-text tables, whose rowid is this id.",
+    _required("key", Text, unique=True),
+    comment="Each text's hash and a checksum of its name, with its rowid in the full-text tables.",
 )
 
 # Two tables, because FTS5 weighs a match by the length of its whole row, and a long body would

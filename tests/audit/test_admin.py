@@ -93,3 +93,12 @@ def test_gc_drops_what_vanished_and_history_only_when_asked(world, server):
     assert (world.ask("log"), world.ask("get", "a").content) == ([], "two")
     world.run("db", "check")
     assert [each.present for each in world.ask("where", f"{ROOT}/a")] == [True]
+
+
+def test_gc_drops_a_source_whose_token_was_replaced(world, server):
+    server.publish({"r": {"SKILL.md": skill_text("r").encode()}})
+    for token in "ab":
+        world.config(urls=[f"{server.url}?token={token}"])
+        world.names()
+    world.ask("db_gc")
+    assert (len(list(world.cache.iterdir())), world.names(offline=True)) == (1, ["a", "r"])

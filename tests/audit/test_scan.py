@@ -145,3 +145,32 @@ def test_the_log_has_all_that_a_scan_reported(world):
     assert [kind for kind, _, _ in scanned(world, all=True)] == ["moved", "removed"]
     events = {(c.event, c.name, c.file) for c in world.ask("log") if c.event != "first-seen"}
     assert events == {("moved", "a", None), ("added", "a", "new.sh"), ("removed", "gone", None)}
+
+
+def test_moving_back_invents_no_edit(world):
+    world.write(f"{ROOT}/a/run.sh", "1")
+    here, there = world.skill(f"{ROOT}/a").parent, world.path(f"{ROOT}/b")
+    for step in (
+        lambda: 0,
+        lambda: here.rename(there),
+        lambda: (there / "run.sh").write_text("2"),
+        lambda: there.rename(here),
+    ):
+        step()
+        scanned(world)
+    assert [change.event for change in world.ask("log")] == [
+        "moved",
+        "changed",
+        "moved",
+        "first-seen",
+    ]
+
+
+def test_a_skills_files_do_not_depend_on_who_asks(world):
+    world.write("lib/run.sh", "1")
+    world.skill("library/a")
+    world.link("library/a/lib", "../../lib")
+    world.link(f"~/{ROOT}/a", world.path("library/a"))
+    scanned(world, cwd="~/")
+    world.write("lib/run.sh", "2")
+    assert scanned(world, cwd="~/") == [("changed", "a", "lib/run.sh edited")]

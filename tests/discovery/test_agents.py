@@ -141,3 +141,31 @@ def test_doctor_reports_any_agents_broken_config(world):
     for agent, severity in (("opencode", "error"), ("0x0", "warning")):
         found = {(f.code, f.severity) for f in world.ask("doctor", agent=agent)}
         assert found == {("bad-config", severity)}
+
+
+@pytest.mark.parametrize("private", ["KEY=SECRET\n", "---\napiKey: SECRET\n"])
+def test_a_link_to_something_private_is_not_stored_listed_or_served(world, private):
+    world.link(".claude/skills/a/SKILL.md", world.write("~/private", private))
+    commands = ("list", "scan", "log -p", "prompt")
+    printed = [world.json("--agent", "claude", *command.split()) for command in commands]
+    assert ([skill["name"] for skill in printed[0]], printed[-1]["included"]) == (["a"], [])
+    assert "SECRET" not in repr(printed) + world.db.read_bytes().decode("latin-1")
+
+
+def test_search_knows_a_text_by_the_name_that_it_has_now(world):
+    folder = world.skill(".claude/skills/alpha-tool", "quokka-tool", description="Text").parent
+    assert len(world.ask("search", "alpha", agent="claude")) == 1
+    folder.rename(folder.with_name("zebra-tool"))
+    found = [len(world.ask("search", word, agent="claude")) for word in ("alpha", "zebra")]
+    assert (found, len(world.ask("search", "quokka", agent="opencode"))) == ([0, 1], 1)
+
+
+def test_a_file_in_two_sources_has_one_history(world):
+    world.config(paths=[".claude"])
+    for body, agents in (("1", "claude opencode"), ("2", "claude"), ("3", "opencode claude 0x0")):
+        world.skill(".claude/skills/a", body=body)
+        for agent in agents.split():
+            world.names(agent=agent)
+    third, second, first = world.ask("log", "a")
+    assert (third.previous_sha256, second.previous_sha256) == (second.sha256, first.sha256)
+    assert world.ask("provenance", "a").first_seen == first.time

@@ -1,5 +1,6 @@
 """Each kind of change, as `verify` sees it in the working tree and `diff` in a commit."""
 
+import hashlib
 import shutil
 
 import pytest
@@ -96,6 +97,9 @@ def test_diff_of_a_branch_leaves_out_what_main_did_since(world, locked):
     world.git("switch", "-q", "feature")
     (edit,) = world.ask("diff", "main")
     assert (edit.packages, edit.diff.endswith("-Body.\n+New.\n")) == (["web"], True)
+    assert (
+        edit.item.sha256 == hashlib.sha256(world.path(edit.item.location).read_bytes()).hexdigest()
+    )
     assert world.ask("diff", "main...feature") == [edit]
     assert [d.kind for d in world.ask("diff", "main", "feature")] == ["removed", "changed"]
 
@@ -103,6 +107,7 @@ def test_diff_of_a_branch_leaves_out_what_main_did_since(world, locked):
 def test_diff_shows_nothing_from_outside_the_repository(world, locked):
     world.link(f"{ROOT}/theirs", world.skill("../private", body="PRIVATE").parent)
     world.link(f"{ROOT}/deploy/key", "../../../../private/SKILL.md")
+    world.link(f"{ROOT}/deploy/config", "../../config.yaml")
     reconfigure(world, "deny", "ask")
     world.commit()
     result = world.run("diff", "HEAD~1")

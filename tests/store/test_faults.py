@@ -131,7 +131,6 @@ def test_a_damaged_database_is_set_aside(world, damage):
 def test_history_that_can_be_read_survives_damage(world, damage):
     world.names()
     world.skill(f"{ROOT}/a", body="new")
-    world.names()
     if damage == "table dropped":
         world.sql("DROP TABLE configs")
     else:
