@@ -153,7 +153,7 @@ def backup(app: App, file: str, as_json: bool) -> None:
     Example:
       skilldb db backup skills-backup.db
     """
-    app.index.db_backup(file)
+    app.index.db_backup(app.path(file))
     if as_json:
         print_json({"path": file})
     else:

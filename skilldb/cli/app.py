@@ -27,11 +27,15 @@ class App:
         self.runs_long = False  # Warnings then print at once, as there is no end to wait for.
         self._problems: dict[Problem, None] = {}
 
-    def open(self, cwd: str | None, quiet: bool, **options: Any) -> None:
+    def open(self, cwd: str | None, db: str | None, quiet: bool, **options: Any) -> None:
         from skilldb.index import Index
 
         self.cwd, self.quiet = cwd, quiet
-        self.index = Index(**options, on_warning=self._warn)
+        self.index = Index(db and self.path(db), **options, on_warning=self._warn)
+
+    def path(self, given: str) -> str:
+        """A path from the command line, which starts at the folder of -C."""
+        return os.path.join(self.cwd or "", os.path.expanduser(given))
 
     def _warn(self, problem: Problem) -> None:
         if self.runs_long and not self.quiet and problem not in self._problems:

@@ -155,3 +155,8 @@ def test_a_name_that_is_not_text_is_simply_not_found(world):
     world.skill(f"{ROOT}/a")
     world.run("show", "\udcff", status=1)
     assert world.json("log", "\udcff") == []
+
+
+def test_paths_start_at_the_folder_of_dash_c(world):
+    world.run("-C", world.repo, "--db", "one.db", "db", "backup", "two.db", cwd="~/")
+    assert sorted(path.name for path in world.repo.glob("*.db")) == ["one.db", "two.db"]
