@@ -202,7 +202,8 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
     }
     if options.remote:
         del changing["no database"]  # That would be a first fetch, which has a line of its own.
-    if not (tree.repo / ".git/index").exists():
+    needs_commits = not options.only or {"provenance", "lock", "verify", "diff"} & {*options.only}
+    if needs_commits and not (tree.repo / ".git/index").exists():
         tree.git("add", "-A")
         tree.git("commit", "-qm", "Start")
         edit()

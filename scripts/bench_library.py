@@ -15,12 +15,18 @@ import skilldb
 GET_MS, MCP_LOAD_MS = 0.1, 2.5
 
 
+def enough(times: list[float]) -> bool:
+    return len(times) >= 9 and sum(times[2:]) > 3
+
+
 def median_ms(call: Callable[[], object], runs: int) -> float:
     times = []
     for _ in range(runs + 2):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
+        if enough(times):
+            break
     return statistics.median(times[2:]) * 1000
 
 
@@ -34,6 +40,8 @@ async def mcp_load_ms(name: str) -> float:
             result = await client.call_tool("load_skill", {"name": name})
             times.append(time.perf_counter() - start)
             assert not result.is_error
+            if enough(times):
+                break
     return statistics.median(times) * 1000
 
 
