@@ -5,6 +5,8 @@ import re
 
 def redact(url: str) -> str:
     """Drop the user, password, query and fragment, also from a URL too broken to parse."""
+    if not set(url) & set("@?#"):
+        return url  # Spares a lookup the compiling of the patterns below.
     scheme, separator, rest = url.partition("://")
     if not separator or not scheme.isalnum():
         scheme, separator, rest = "", "", url
