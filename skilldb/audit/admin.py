@@ -5,6 +5,7 @@ import shutil
 from typing import NamedTuple
 
 from skilldb.audit.elsewhere import has_vanished, pass_over
+from skilldb.discovery.context import CACHE_PREFIX, Context
 from skilldb.discovery.disk import Remembered
 from skilldb.errors import DamagedDatabaseError
 from skilldb.lookup.session import Session
@@ -74,7 +75,7 @@ def sql(asker: Asker, text: str) -> query.Table:
 
 
 def _is_cache(path: str, identities: dict[str, str]) -> bool:
-    return os.path.basename(path).removeprefix("skilldb-") in identities
+    return os.path.basename(path).removeprefix(CACHE_PREFIX) in identities
 
 
 def rebuild(asker: Asker) -> Status:
@@ -107,18 +108,16 @@ def collect(asker: Asker, before: float | None, dry_run: bool) -> Collected:
         local = [key for key in held.sources if not _is_cache(key[0], held.remotes)]
         vanished = [key for key in local if has_vanished(key[0])]
         dropped = sorted({path for path, _ in vanished})
-        cache = asker.context.cache
         folders = [
             folder
             for identity in held.remotes
-            for folder in _unused_copies(cache, identity, identity in unused, held.versions)
+            for folder in _unused_copies(asker.context, identity, identity in unused, held.versions)
         ]
 
         events = texts = 0
         if not dry_run:
-            pass_over(
-                database, asker.context, vanished
-            )  # Their skills' removal belongs in the history.
+            # Their skills' removal belongs in the history.
+            pass_over(database, asker.context, vanished)
             news: dict[str, tuple[Remembered | None, Remembered | None]]
             news = {path: (reads.config(database, path), None) for path in gone_configs}
             record_configs(database, news, None)
@@ -139,10 +138,10 @@ def collect(asker: Asker, before: float | None, dry_run: bool) -> Collected:
 
 
 def _unused_copies(
-    cache: str, identity: str, whole: bool, versions: set[tuple[str, str, str]]
+    context: Context, identity: str, whole: bool, versions: set[tuple[str, str, str]]
 ) -> list[str]:
     """Only below our own folder for the source: the agent keeps its copies beside it."""
-    source = os.path.join(cache, f"skilldb-{identity}")
+    source = context.cache_folder(identity)
     if whole or not os.path.isdir(source):
         return [source] if os.path.isdir(source) else []
     unused = abandoned(source)

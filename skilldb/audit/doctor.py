@@ -11,6 +11,7 @@ from skilldb.discovery import faults
 from skilldb.discovery.context import within
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import ConfigError
+from skilldb.lookup.permissions import has_wildcard
 from skilldb.lookup.skill import SKIPPED, Skill, Texts
 from skilldb.lookup.survey import Survey, survey
 from skilldb.lookup.view import Asker
@@ -54,7 +55,7 @@ def _wide_folders(found: Survey, loaded: list[Skill], asker: Asker) -> Iterator[
     home, repository = found.disk.real(asker.context.home), found.disk.worktree(asker.context.cwd)
     for skill in loaded:
         folder = found.disk.real(skill.directory)
-        if "*" in skill.directory or "?" in skill.directory:
+        if has_wildcard(skill.directory):
             yield problem("wildcard-folder", skill.directory)
         if within(home, folder):
             yield problem("wide-folder", skill.location, 0, "the whole home folder")

@@ -11,7 +11,7 @@ from skilldb.discovery.plan import Remote
 from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.lookup.freshness import Refresh
 from skilldb.lookup.view import Asker, View, look, new_disk
-from skilldb.remote.state import Held, Response, SourceState, is_due
+from skilldb.remote.state import INVALID, Held, Response, SourceState, is_due
 from skilldb.store import remotes
 from skilldb.store.database import Database
 from skilldb.urls import identity, redact
@@ -43,7 +43,7 @@ def entry_json(entry: Held) -> dict[str, Any]:
 def status_of(remote: Remote, folder: str, state: SourceState) -> RemoteStatus:
     held = sum(entry.usable for entry in state.entries)
     response = state.response
-    troubled = any(e.damaged or (e.response.error and e.type != "invalid") for e in state.entries)
+    troubled = any(e.damaged or (e.response.error and e.type != INVALID) for e in state.entries)
     if response.checked_at is None:
         word = "never fetched"
     elif response.error or troubled:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skilldb.errors import SkilldbError
 
 StrPath = str | os.PathLike[str]
+CACHE_PREFIX = "skilldb-"
 
 
 class Context(NamedTuple):
@@ -28,6 +29,10 @@ class Context(NamedTuple):
     @property
     def cache(self) -> str:
         return os.path.join(self.xdg("XDG_CACHE_HOME", ".cache"), "zeroxzero", "skills")
+
+    def cache_folder(self, identity: str) -> str:
+        """A URL source's own folder, beside the copies that the agent keeps."""
+        return os.path.join(self.cache, CACHE_PREFIX + identity)
 
     def path(self, written: str, start: str | None = None) -> str:
         """An absolute path from one that may be relative or start with `~/`."""

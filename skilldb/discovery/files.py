@@ -62,5 +62,5 @@ def _follow(target: str, real: str, followed: set[str]) -> bool:
     # A target inside the skill is listed under its own path, and one above it would be a loop.
     elsewhere = not (within(target, real) or within(real, target) or target in followed)
     followed.add(target)
-    repository = worktree_of(real)
-    return elsewhere and repository is not None and within(target, repository)
+    repository = worktree_of(real) if elsewhere else None
+    return repository is not None and within(target, repository)

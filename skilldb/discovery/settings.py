@@ -149,7 +149,7 @@ class Settings:
             self._note("bad-url", entry)
             return None
         remote = Remote(url, identity(url), entry.text, expansions)
-        folder = os.path.join(self._context.cache, f"skilldb-{remote.identity}")
+        folder = self._context.cache_folder(remote.identity)
         return Place("url", folder, entry.text, entry, remote=remote)
 
     def _expand(self, text: str, entry: Entry) -> tuple[str, tuple[tuple[str, str], ...]]:

@@ -21,10 +21,15 @@ def _loaded(view: View) -> dict[str, Skill]:
     return {os.path.dirname(skill.location): skill for skill in loaded}
 
 
+def has_wildcard(folder: str) -> bool:
+    """Whether a rule for this folder would match others too."""
+    return "*" in folder or "?" in folder
+
+
 def rules(view: View, warn: Warn) -> list[Rule]:
     found = []
     for folder in sorted(_loaded(view)):
-        if "*" in folder or "?" in folder:
+        if has_wildcard(folder):
             warn(problem("wildcard-folder", folder))
         else:
             pattern = os.path.join(folder, "*")

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from skilldb.audit.manifest import Item, Manifest, add_winners, item_of, key_of
 from skilldb.discovery import agents, faults
 from skilldb.discovery.context import Context, upward
+from skilldb.discovery.disk import Keys
 from skilldb.discovery.files import Files, FileState, list_files
 from skilldb.discovery.packages import listed_layout
 from skilldb.discovery.plan import Agent, Place
@@ -17,7 +18,7 @@ from skilldb.discovery.walk import ROOT, SKILL_FILE
 from skilldb.lookup.freshness import Refresh
 from skilldb.lookup.session import Session
 from skilldb.lookup.skill import Skill
-from skilldb.lookup.survey import Survey, survey_layout
+from skilldb.lookup.survey import survey_layout
 from skilldb.lookup.view import Asker
 from skilldb.review.tree import OUTSIDE, Tree
 
@@ -37,8 +38,9 @@ def collect(tree: Tree, contactable: Container[str] | None, offline: bool = Fals
                     partial(survey_layout, asker=asker, layout=layout, refresh=Refresh())
                 )
                 tree.problems += [p._replace(path=tree.relative(p.path)) for p in found.problems]
-                places.update(place for plan in found.plans.values() for place in plan.places)
-                _add_configs(tree, manifest, found)
+                searched = {place for plan in found.plans.values() for place in plan.places}
+                places |= searched
+                _add_configs(tree, manifest, found.disk.configs, searched)
                 add_winners(manifest.winners, agent, found.rulings, tree.relative)
                 for skill in found.files:
                     if not skill.faults & faults.UNREADABLE:
@@ -55,11 +57,13 @@ def _whatever_the_line_ends(agent: Agent) -> Agent:
     return agent._replace(skips=agent.skips & ~crlf, repairs=agent.repairs & ~crlf)
 
 
-def _add_configs(tree: Tree, manifest: Manifest, found: Survey) -> None:
-    for file, keys in found.disk.configs.items():
+def _add_configs(
+    tree: Tree, manifest: Manifest, configs: dict[str, Keys], places: set[Place]
+) -> None:
+    for file, keys in configs.items():
         if keys:
             manifest.configs.setdefault(tree.relative(file), {}).update(keys)
-    for place in {place for plan in found.plans.values() for place in plan.places if place.remote}:
+    for place in (place for place in places if place.remote):
         assert place.entry and place.remote
         keys = manifest.configs[tree.relative(place.entry.file)]
         keys["url_ids"] = sorted({*keys.get("url_ids", ()), place.remote.identity})

@@ -24,8 +24,8 @@ def files_that_matter(git: Git, old: CommitTree, new: CommitTree, changed: set[s
     """Config files, the SKILL.md of each skill that is touched, and those of its namesakes."""
     paths = old.blobs.keys() | new.blobs.keys()
     skills = {path for path in paths if path.endswith(SKILL_FILE)}
-    dotted = (path for path in paths if path[0] == "." or "/." in path or "opencode" in path)
-    configs = {path for path in dotted if path not in skills and is_config(path)}
+    marked = filter(re.compile(_MARKERS).search, paths)  # Much quicker than `is_config` on all.
+    configs = {path for path in marked if path not in skills and is_config(path)}
     touched = {folder for path in changed for folder in upward(path)}
     wanted = {path for path in skills if os.path.dirname(path) in touched}
 
