@@ -9,6 +9,9 @@ def main() -> None:
     # sixth of it. Commands that run for long switch the collector back on.
     gc.disable()
     try:
+        from skilldb.cli.startup import import_click
+
+        import_click()
         from skilldb.cli.main import run
 
         os._exit(run())
