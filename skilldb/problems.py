@@ -145,6 +145,15 @@ class Problem(NamedTuple):
         return f"{self.where}: {self.cause}; {self.fix}"
 
 
+class Note(NamedTuple):
+    """A problem at a path relative to a source, as it is stored."""
+
+    path: str
+    code: str
+    line: int = 0
+    detail: str = ""
+
+
 Warn = Callable[[Problem], object]
 
 

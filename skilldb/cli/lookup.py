@@ -1,12 +1,14 @@
 """list, show, debug skill and permissions."""
 
 import sys
+from collections.abc import Iterator
+from json.encoder import encode_basestring_ascii as quoted
 
 import click
 
 from skilldb.cli.app import FINDINGS, App, complete_name, json_option
-from skilldb.cli.output import note, open_objects, print_array, print_json, print_text, short, table
-from skilldb.lookup.skill import ACTIVE, JSON_FIELDS, Skill
+from skilldb.cli.output import NEXT_ITEM, note, print_array, print_json, print_text, short, table
+from skilldb.lookup.skill import ACTIVE, Skill
 
 
 def _status(skill: Skill) -> str:
@@ -15,6 +17,19 @@ def _status(skill: Skill) -> str:
     if skill.permission == "deny":
         return "denied"
     return "repaired" if skill.state == "repaired" else ACTIVE
+
+
+def _as_json(skills: list[Skill], batch: int = 100) -> Iterator[bytes]:
+    """Skills in effect, as `print_json` gives them, and five times as fast."""
+    for start in range(0, len(skills), batch):
+        objects = [
+            f'{{"name": {quoted(s.name)}, "description": {quoted(s.description)}, '
+            f'"location": {quoted(s.location)}, "source": "{s.place.kind}", '
+            f'"sha256": "{s.sha256}", "state": "{s.state}", "status": "{s.status}", '
+            f'"permission": "{s.permission}"}}'
+            for s in skills[start : start + batch]
+        ]
+        yield NEXT_ITEM.join(objects).encode()
 
 
 @click.command("list")
@@ -34,7 +49,7 @@ def list_(app: App, everything: bool, as_json: bool) -> None:
     if as_json and (everything or sys.stdout.isatty()):
         print_json(skills)
     elif as_json:
-        print_array((start + "}").encode() for start in open_objects(skills, JSON_FIELDS))
+        print_array(_as_json(skills))
     elif not sys.stdout.isatty():
         table((), ((s.name, s.source, _status(s), s.location, s.description) for s in skills))
     elif everything:
@@ -89,10 +104,12 @@ def debug_skill(app: App, as_json: bool) -> None:
     """
     skills = app.index.list(app.cwd)
     bodies = skills[0].texts.encoded("body", skills) if skills else ()
-    starts = open_objects(skills, ("name", "description", "location"))
     print_array(
-        b'%b, "content": %b}' % (start.encode(), body)
-        for start, body in zip(starts, bodies, strict=True)
+        f'{{"name": {quoted(s.name)}, "description": {quoted(s.description)}, '
+        f'"location": {quoted(s.location)}, "content": '.encode()
+        + body
+        + b"}"
+        for s, body in zip(skills, bodies, strict=True)
     )
 
 

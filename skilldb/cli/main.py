@@ -11,7 +11,7 @@ import click
 from skilldb import __version__
 from skilldb.cli.app import App
 from skilldb.cli.output import error_line
-from skilldb.discovery import agents, halves
+from skilldb.discovery import agents, sharing
 from skilldb.errors import NotFoundError, SkilldbError
 
 # For each module: the heading in the help, and its commands.
@@ -71,7 +71,7 @@ def cli(context: click.Context, /, **options: Any) -> None:
         import gc
 
         gc.enable()
-    halves.may_fork = hasattr(os, "fork") and (os.cpu_count() or 1) > 1
+    sharing.may_fork = hasattr(os, "fork") and (os.cpu_count() or 1) > 1
 
 
 def run() -> int:

@@ -5,14 +5,13 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
-from json.encoder import encode_basestring_ascii
-from operator import attrgetter
 from typing import Any, TextIO
 
 import click
 
 from skilldb.text import inert, one_line
+
+NEXT_ITEM = ",\n"
 
 _COLOURS = {
     "green": ("active", "added", "wins", "fresh", "allowed", "present", "alias", "first-seen"),
@@ -108,24 +107,15 @@ def print_json(value: Any) -> None:
     print(json.dumps(plain(value), indent=2 if sys.stdout.isatty() else None))
 
 
-def open_objects(records: Sequence[Any], fields: Sequence[str]) -> Iterator[str]:
-    """Each record's text fields as a JSON object that lacks its closing brace.
-
-    Column by column, this runs inside C, and is three times as fast as dumping dictionaries.
-    """
-    template = "{" + ", ".join(f'"{field}": %s' for field in fields)
-    columns = [map(encode_basestring_ascii, map(attrgetter(field), records)) for field in fields]
-    return map(template.__mod__, zip(*columns, strict=True))
-
-
-def print_array(items: Iterable[bytes]) -> None:
-    """Items that are JSON already."""
+def print_array(batches: Iterable[bytes]) -> None:
+    """Batches of items that are JSON already, with NEXT_ITEM between those of a batch."""
     with open(sys.stdout.fileno(), "wb", buffering=1 << 18, closefd=False) as stream:
         stream.write(b"[")
-        items, separator = iter(items), b""
-        while batch := list(islice(items, 16)):
-            stream.write(separator + b",\n".join(batch))
-            separator = b",\n"
+        separator, between = b"", NEXT_ITEM.encode()
+        for batch in batches:
+            stream.write(separator)
+            stream.write(batch)
+            separator = between
         stream.write(b"]\n")
 
 

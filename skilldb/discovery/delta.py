@@ -1,35 +1,16 @@
 """A pass over one source: what differs between the disk and what was last recorded."""
 
 import os
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from skilldb import limits
 from skilldb.discovery import faults
-from skilldb.discovery.reading import ABSENT, TooLargeError, read_bytes, reason, sha256
+from skilldb.discovery.reading import ABSENT, reason
+from skilldb.discovery.skill_file import Known, Outcome, Reading, Request
 from skilldb.discovery.stamps import UNSETTLED, Snapshot
-from skilldb.discovery.walk import Note, Walk, skill_path
+from skilldb.discovery.walk import Found, Walk, location, skill_path
+from skilldb.problems import Note
 from skilldb.text import well_formed
-
-if TYPE_CHECKING:
-    from skilldb.discovery.header import Parsed
-
-
-class Known(NamedTuple):
-    """A SKILL.md as last recorded. `sha256` is None if it was never read."""
-
-    name: str | None
-    sha256: str | None
-    faults: int
-    rank: int
-
-
-class Reading(NamedTuple):
-    """A SKILL.md that was parsed in this pass."""
-
-    known: Known
-    description: str | None
-    notes: list[Note]
 
 
 class Event(NamedTuple):
@@ -49,7 +30,7 @@ class Event(NamedTuple):
 class Delta(NamedTuple):
     snapshot: Snapshot
     notes: list[Note]  # Of the walk. A file's own are in its reading.
-    parsed: dict[str, Reading]
+    parsed: dict[str, tuple[Reading, int]]  # Each with its rank.
     flagged: dict[str, Known]  # The same content, with another rank, link or readability.
     removed: list[str]
 
@@ -65,43 +46,42 @@ def folder_name(root: str, folder: str, remote: bool) -> str:
     return name if name.isascii() else well_formed(name)
 
 
-def compare(
-    root: str,
-    walk: Walk,
-    known: Mapping[str, Known],
-    reparse: bool,
-    keep: Callable[[str, "Parsed"], None],
-) -> Delta:
-    """Read what the walk found changed. `keep` gets each text that may be stored, by its hash."""
+def _links(found: Found) -> int:
+    return faults.LINKED_FILE * found.is_link | faults.BELOW_LINK * found.below_link
+
+
+def to_read(root: str, walk: Walk, known: Mapping[str, Known], reparse: bool) -> dict[str, Request]:
+    """The files that may have changed, by folder."""
+    return {
+        folder: (location(root, folder), None if reparse else known.get(folder), _links(found))
+        for folder, found in walk.found.items()
+        if found.changed or reparse or folder not in known
+    }
+
+
+def compare(walk: Walk, known: Mapping[str, Known], outcomes: Mapping[str, Outcome]) -> Delta:
+    """`outcomes` has what came of each of `to_read`."""
     parsed, flagged = {}, {}
     notes, present = list(walk.notes), set(walk.found)
     for folder, found in walk.found.items():
-        before = known.get(folder)
-        links = faults.LINKED_FILE * found.is_link | faults.BELOW_LINK * found.below_link
-        if found.changed or reparse or before is None:
-            path = skill_path(folder)
-            try:
-                reading = _read(root, path, None if reparse else before, links, keep)
-            except OSError as error:
-                walk.stamps[found.slot] = UNSETTLED
-                if error.errno in ABSENT:
-                    present.remove(folder)
-                else:
-                    notes.append(Note(path, "unreadable", 0, reason(error)))
-                    if before is None:
-                        parsed[folder] = Reading(Known(None, None, faults.UNREADABLE, 0), None, [])
-                    elif not before.faults & faults.UNREADABLE:
-                        flagged[folder] = before._replace(faults=before.faults | faults.UNREADABLE)
+        before, outcome = known.get(folder), outcomes.get(folder)
+        if isinstance(outcome, Reading):
+            parsed[folder] = (outcome, found.rank)
+        elif outcome is None:
+            assert before
+            bits = before.faults & ~faults.LINKED | _links(found)
+            if bits != before.faults or found.rank != before.rank:
+                flagged[folder] = before._replace(faults=bits, rank=found.rank)
+        else:
+            walk.stamps[found.slot] = UNSETTLED
+            if outcome.errno in ABSENT:
+                present.remove(folder)
                 continue
-            if reading:
-                name, digest, bits, _ = reading.known
-                placed = Known(name, digest, bits | links, found.rank)
-                parsed[folder] = Reading(placed, reading.description, reading.notes)
-                continue
-        assert before
-        bits = before.faults & ~faults.LINKED | links
-        if bits != before.faults or found.rank != before.rank:
-            flagged[folder] = before._replace(faults=bits, rank=found.rank)
+            notes.append(Note(skill_path(folder), "unreadable", 0, reason(outcome)))
+            if before is None:
+                parsed[folder] = (Reading(None, None, faults.UNREADABLE), 0)
+            elif not before.faults & faults.UNREADABLE:
+                flagged[folder] = before._replace(faults=before.faults | faults.UNREADABLE)
 
     removed = []
     for folder in sorted(known.keys() - present):
@@ -114,48 +94,18 @@ def compare(
     return Delta(walk.snapshot(), notes, parsed, flagged, removed)
 
 
-def _read(
-    root: str, path: str, before: Known | None, links: int, keep: Callable[[str, "Parsed"], None]
-) -> Reading | None:
-    """None if the file is as it was."""
-    try:
-        data = read_bytes(f"{root}{os.sep}{path}", limits.SKILL_BYTES)
-    except TooLargeError as error:
-        refused = Known(None, None, faults.BITS["too-large"], 0)
-        if before and before.sha256 is None and not before.faults & faults.UNREADABLE:
-            return None
-        return Reading(refused, None, [Note(path, "too-large", 0, reason(error))])
-    digest = sha256(data)
-    if (
-        before
-        and before.sha256 == digest
-        and before.faults & (faults.UNREADABLE | faults.LINKED) == links
-    ):
-        return None
-
-    from skilldb.discovery.header import parse  # PyYAML loads only for something new.
-
-    text = parse(data)
-    notes = [Note(path, *fault) for fault in text.faults]
-    bits = faults.mask(*(note.code for note in notes)) if notes else 0
-    bits |= faults.HAS_CR * (b"\r" in data)  # Git may store such a file otherwise.
-    if text.head and not faults.may_be_private(bits | links):
-        keep(digest, text)
-    return Reading(Known(text.name, digest, bits, 0), text.description, notes)
-
-
 def events(
     root: str, delta: Delta, known: Mapping[str, Known], first: bool, remote: bool
 ) -> list[Event]:
     """What the delta means as history. `first` is for a source that was never seen before."""
 
-    def named(folder: str, record: Known) -> str:
+    def named(folder: str, record: Known | Reading) -> str:
         return record.name or folder_name(root, folder, remote)
 
-    def sameness(folder: str, record: Known) -> str:
+    def sameness(folder: str, record: Known | Reading) -> str:
         return slot(folder) if remote else named(folder, record)
 
-    def was_seen(record: Known) -> bool:
+    def was_seen(record: Known | Reading) -> bool:
         return record.sha256 is not None or bool(record.faults & faults.BITS["too-large"])
 
     gone: dict[str, list[str]] = {}
@@ -163,7 +113,7 @@ def events(
         if was_seen(known[folder]):
             gone.setdefault(sameness(folder, known[folder]), []).append(folder)
     history = []
-    for folder, (now, _, _) in delta.parsed.items():
+    for folder, (now, _) in delta.parsed.items():
         if not was_seen(now):
             continue
         if folder in known and was_seen(known[folder]):

@@ -3,19 +3,20 @@
 import os
 import time
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from skilldb.discovery.halves import in_halves
+from skilldb.discovery.sharing import share
 
 # No path has this stamp, so what was recorded with it is always looked at again.
 UNSETTLED = 0
 # File systems round times, so a second write this soon may leave every field as it was.
 SETTLE_NS = 3_000_000_000
 
+_BATCH = 500
 _FIELDS = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 
 
@@ -46,14 +47,14 @@ class Snapshot(NamedTuple):
     def stale(self, root: str) -> set[int]:
         """The positions of the paths that may have changed."""
         paths = self.paths.split(b"\0") if self.paths else []
-        packed = in_halves(partial(_current, root), paths)
+        packed = b"".join(part for _, part in sorted(share(partial(_current, root), paths, _BATCH)))
         if packed == self.stamps:
             return set()
         now, then = array("q", packed), array("q", self.stamps)
         return {n for n, (new, old) in enumerate(zip(now, then, strict=True)) if new != old}
 
 
-def _current(root: str, paths: list[bytes]) -> bytes:
+def _current(root: str, paths: Sequence[bytes]) -> bytes:
     """The stamps as they are now. A path that cannot be seen has its error number."""
     folder = None
     if os.stat in os.supports_dir_fd:

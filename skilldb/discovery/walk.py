@@ -10,6 +10,7 @@ from skilldb import limits
 from skilldb.discovery.context import within
 from skilldb.discovery.reading import ABSENT, reason
 from skilldb.discovery.stamps import UNSETTLED, Snapshot, stamp
+from skilldb.problems import Note
 
 SKILL_FILE = "SKILL.md"
 ROOT = "."
@@ -35,15 +36,6 @@ class Found(NamedTuple):
     is_link: bool
     below_link: bool
     changed: bool
-
-
-class Note(NamedTuple):
-    """A problem at a path relative to the source."""
-
-    path: str
-    code: str
-    line: int = 0
-    detail: str = ""
 
 
 _Entry = tuple[str, str, int, bool]  # path, kind, stamp, whether it may have changed

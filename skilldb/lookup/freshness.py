@@ -107,5 +107,5 @@ def _check(
             from skilldb.lookup.passes import Passes
 
             passes = Passes(database, context)
-        passes.run(place, stored, stale, starts)
+        passes.walk(place, stored, stale, starts)
     return checked, passes

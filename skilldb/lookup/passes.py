@@ -1,33 +1,35 @@
 """Passes over the places that failed the check, committed together."""
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.discovery import faults
+from skilldb.discovery import faults, skill_file
 from skilldb.discovery.context import Context, within
-from skilldb.discovery.delta import Delta, Known, compare, events
+from skilldb.discovery.delta import Delta, compare, events, to_read
 from skilldb.discovery.plan import Place
+from skilldb.discovery.sharing import share
+from skilldb.discovery.skill_file import Known, Outcome, Request, Text
 from skilldb.discovery.stamps import Snapshot
 from skilldb.discovery.walk import Rules, Walk
 from skilldb.remote import cache
-from skilldb.store import reads
+from skilldb.store import reads, settling
 from skilldb.store.database import Database
 from skilldb.store.reads import Stored
 
-if TYPE_CHECKING:
-    from skilldb.discovery.header import Parsed
-
+_READ_BATCH = 16
 # Texts are stored as they come, so that memory does not grow with the size of a source.
 _TEXT_BATCH_BYTES = 8 * limits.MIB
 
 
-class _Pending(NamedTuple):
+class _Pass(NamedTuple):
     place: Place
     stored: Stored | None
     starts: str
+    reparse: bool
     known: dict[str, Known]
-    delta: Delta
+    walk: Walk
 
 
 def repository_of(place: Place, repository: str | None) -> str | None:
@@ -37,35 +39,24 @@ def repository_of(place: Place, repository: str | None) -> str | None:
 
 
 class Passes:
+    """Walk each place, then commit. The files of all the places are read in one run."""
+
     def __init__(self, database: Database, context: Context) -> None:
         self._database, self._context = database, context
-        self._pending: list[_Pending] = []
-        self._settled: list[tuple[Place, Stored, Snapshot]] = []
-        self._texts: list[tuple[Any, ...]] = []
-        self._text_bytes = 0
-        self._replace_texts = False
+        self._passes: list[_Pass] = []
+        self._texts: list[Text] = []
         self.damaged: list[Place] = []  # Remote places with a copy that fails its hash.
 
-    def run(self, place: Place, stored: Stored | None, stale: set[int], starts: str) -> None:
+    def walk(self, place: Place, stored: Stored | None, stale: set[int], starts: str) -> None:
         reparse = stored is not None and stored.parser != faults.PARSER_VERSION
-        self._replace_texts |= reparse
         old = stored.snapshot if stored and not reparse else Snapshot()
         if place.remote:
             rules = Rules(starts=tuple(starts.split("\n")) if starts else ())
             walk = Walk(place.path, rules, old, stale, self._verify(place, rules, old, stale))
         else:
             walk = Walk(place.path, Rules(place.hidden, self._context.fence), old, stale)
-        known = reads.known_skills(self._database, stored.id) if stored else {}
-        delta = compare(place.path, walk, known, reparse, self._keep)
-
-        if stored and not (reparse or delta.parsed or delta.flagged or delta.removed):
-            notes = [
-                note for owner, note in reads.notes(self._database, stored.id) if owner is None
-            ]
-            if notes == delta.notes and starts == stored.starts:
-                self._settled.append((place, stored, delta.snapshot))
-                return
-        self._pending.append(_Pending(place, stored, starts, known, delta))
+        known = settling.known_skills(self._database, stored.id) if stored else {}
+        self._passes.append(_Pass(place, stored, starts, reparse, known, walk))
 
     def _verify(self, place: Place, rules: Rules, old: Snapshot, stale: set[int]) -> set[str]:
         """The versions that may not be served. Only new or touched ones are hashed."""
@@ -78,28 +69,18 @@ class Passes:
             self.damaged.append(place)
         return withheld
 
-    def _keep(self, digest: str, text: "Parsed") -> None:
-        if self._database.keeps_history:
-            from skilldb.store.writes import text_row
-
-            self._texts.append(text_row(digest, text))
-            self._text_bytes += len(text.body)
-            if self._text_bytes > _TEXT_BATCH_BYTES:
-                self._store_texts()
-
-    def _store_texts(self) -> None:
-        from skilldb.store.writes import add_texts
-
-        add_texts(self._database, self._texts, self._replace_texts)
-        self._texts, self._text_bytes = [], 0
-
     def commit(self, stored: dict[tuple[str, bool], Stored], repository: str | None) -> bool:
-        """Write, and update `stored`. False if another process recorded one of them first."""
-        if renewed := [(row, now) for _, row, now in self._settled if row.snapshot != now]:
-            reads.settle(self._database, renewed)
-        for place, row, snapshot in self._settled:
-            stored[place.key] = row._replace(snapshot=snapshot)
-        if not self._pending:
+        """Read, write, and update `stored`. False if another process recorded a place first."""
+        renewed, changed = [], []
+        for each, delta in zip(self._passes, self._deltas(), strict=True):
+            if each.stored is None or self._has_news(each, each.stored, delta):
+                changed.append((each, delta))
+            elif each.stored.snapshot != delta.snapshot:
+                renewed.append((each.stored, delta.snapshot))
+                stored[each.place.key] = each.stored._replace(snapshot=delta.snapshot)
+        if renewed:
+            settling.settle(self._database, renewed)
+        if not changed:
             return True
 
         from skilldb.store import history, writes
@@ -107,7 +88,7 @@ class Passes:
         database, won = self._database, True
         with database.writing():
             self._store_texts()
-            for place, before, starts, known, delta in self._pending:
+            for (place, before, starts, _, known, _), delta in changed:
                 current = reads.source(database, *place.key)
                 if (current and current[:2]) != (before and before[:2]):
                     won = False
@@ -122,3 +103,40 @@ class Passes:
                 )
                 stored[place.key] = writes.apply(database, place, before, starts, delta, number)
         return won
+
+    def _has_news(self, each: _Pass, stored: Stored, delta: Delta) -> bool:
+        if each.reparse or delta.parsed or delta.flagged or delta.removed:
+            return True
+        notes = [note for owner, note in reads.notes(self._database, stored.id) if owner is None]
+        return notes != delta.notes or each.starts != stored.starts
+
+    def _deltas(self) -> list[Delta]:
+        wanted = [to_read(p.place.path, p.walk, p.known, p.reparse) for p in self._passes]
+        outcomes = iter(self._read([request for each in wanted for request in each.values()]))
+        return [
+            compare(each.walk, each.known, {folder: next(outcomes) for folder in folders})
+            for each, folders in zip(self._passes, wanted, strict=True)
+        ]
+
+    def _read(self, requests: list[Request]) -> list[Outcome]:
+        def read_batch(batch: Sequence[Request]) -> tuple[list[Outcome], list[Text]]:
+            texts: list[Text] = []
+            wanted = texts if self._database.keeps_history else None
+            return [skill_file.read(request, wanted) for request in batch], texts
+
+        outcomes: list[Outcome] = [None] * len(requests)
+        held = 0
+        for start, (batch, texts) in share(read_batch, requests, _READ_BATCH):
+            outcomes[start : start + len(batch)] = batch
+            self._texts += texts
+            held += sum(len(text[-1]) for text in texts)
+            if held > _TEXT_BATCH_BYTES:
+                self._store_texts()
+                held = 0
+        return outcomes
+
+    def _store_texts(self) -> None:
+        from skilldb.store.writes import add_texts
+
+        add_texts(self._database, self._texts, any(each.reparse for each in self._passes))
+        self._texts = []

@@ -5,7 +5,6 @@ import time
 from typing import TYPE_CHECKING
 
 from skilldb.discovery.context import Context
-from skilldb.discovery.delta import Event
 from skilldb.discovery.plan import Place
 from skilldb.problems import Problem, problem
 from skilldb.remote.state import INVALID, SourceState, is_due
@@ -58,6 +57,7 @@ def update(
 
 def _with_damage_marked(database: Database, place: Place, repository: str | None) -> SourceState:
     """The source's state, once each copy is checked. New damage is logged, and makes it due."""
+    from skilldb.discovery.delta import Event
     from skilldb.remote.cache import is_intact
     from skilldb.store import remotes as stored
     from skilldb.store.writes import add_pass

@@ -13,7 +13,7 @@ from skilldb.lookup.session import Session
 from skilldb.store import reads
 
 ACTIVE, SHADOWED, SKIPPED, DISABLED = "active", "shadowed", "skipped", "disabled"
-JSON_FIELDS = (
+_JSON_FIELDS = (
     *("name", "description", "location", "source"),
     *("sha256", "state", "status", "permission"),
 )
@@ -61,7 +61,7 @@ class Skill(NamedTuple):
         return f"{self.place.path}{os.sep}{self.folder}" if self.folder else self.place.path
 
     def to_json(self) -> dict[str, Any]:
-        return {field: getattr(self, field) for field in JSON_FIELDS}
+        return {field: getattr(self, field) for field in _JSON_FIELDS}
 
     def __repr__(self) -> str:
         return f"Skill({self.name!r}, location={self.location!r}, status={self.status!r})"

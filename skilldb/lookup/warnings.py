@@ -8,10 +8,9 @@ from skilldb import limits
 from skilldb.discovery import faults
 from skilldb.discovery.context import Context
 from skilldb.discovery.plan import Agent, Place
-from skilldb.discovery.walk import Note
 from skilldb.lookup.freshness import Checked
 from skilldb.lookup.skill import SHADOWED, SKIPPED, Skill
-from skilldb.problems import ERROR, WARNING, Problem, problem
+from skilldb.problems import ERROR, WARNING, Note, Problem, problem
 from skilldb.store import reads
 from skilldb.store.database import Database
 

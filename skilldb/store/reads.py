@@ -2,15 +2,12 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
-from skilldb.discovery.delta import Known
 from skilldb.discovery.disk import Remembered
 from skilldb.discovery.stamps import Snapshot
-from skilldb.discovery.walk import Note
+from skilldb.problems import Note
 from skilldb.store.database import Database, storable
 
 
@@ -57,11 +54,6 @@ def generations(database: Database, ids: Iterable[int]) -> dict[int, int]:
     return dict(database.rows(query, (json.dumps(list(ids)),)))
 
 
-def known_skills(database: Database, source_id: int) -> dict[str, Known]:
-    query = "SELECT folder, name, sha256, faults, rank FROM skills WHERE source_id = ?"
-    return {row[0]: Known._make(row[1:]) for row in database.rows(query, (source_id,))}
-
-
 def notes(database: Database, source_id: int) -> list[tuple[str | None, Note]]:
     """Each with the folder of the skill that it is about, or None if it is the walk's."""
     rows = database.rows(
@@ -99,15 +91,3 @@ def text_parts(database: Database, part: str, hashes: list[str | None]) -> list[
         " LEFT JOIN texts ON sha256 = wanted.value"
     )
     return [row[0] for row in database.rows(query, (json.dumps(hashes),))]
-
-
-def settle(database: Database, snapshots: list[tuple[Stored, Snapshot]]) -> None:
-    """Record new stamps for unchanged content. It only saves work later, so it may fail."""
-    (patience,) = database.raw.execute("PRAGMA busy_timeout").fetchone()
-    database.wait_for_locks(0.1)
-    with suppress(sqlite3.OperationalError), database.reading("BEGIN IMMEDIATE"):
-        database.raw.executemany(
-            "UPDATE sources SET paths = ?, kinds = ?, stamps = ? WHERE id = ? AND generation = ?",
-            [(*snapshot, stored.id, stored.generation) for stored, snapshot in snapshots],
-        )
-    database.wait_for_locks(patience / 1000)

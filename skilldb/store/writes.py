@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
 from sqlalchemy.dialects import sqlite
@@ -13,13 +13,12 @@ from skilldb.discovery import faults
 from skilldb.discovery.delta import Delta, Event, folder_name
 from skilldb.discovery.disk import Remembered, settings_in
 from skilldb.discovery.plan import Place
+from skilldb.discovery.skill_file import Text
+from skilldb.discovery.walk import skill_path
 from skilldb.store import reads
 from skilldb.store.database import Database, storable
 from skilldb.store.reads import Stored
 from skilldb.store.schema import changes, configs, diagnostics, passes, skills, sources, texts
-
-if TYPE_CHECKING:
-    from skilldb.discovery.header import Parsed
 
 
 def insert_rows(
@@ -40,11 +39,9 @@ def _insert_statement(table: Table, on_conflict: str) -> str:
     return str(statement.compile(dialect=sqlite.dialect(), column_keys=names))
 
 
-def text_row(digest: str, text: "Parsed") -> tuple[Any, ...]:
-    return digest, time.time(), *map(json.dumps, (text.metadata, text.head, text.body))
-
-
-def add_texts(database: Database, rows: list[tuple[Any, ...]], replace: bool) -> None:
+def add_texts(database: Database, new: list[Text], replace: bool) -> None:
+    now = time.time()
+    rows = [(digest, now, *parts) for digest, *parts in new]
     with database.writing() as core:
         insert_rows(core, texts, rows, "OR REPLACE" if replace else "OR IGNORE")
 
@@ -86,14 +83,17 @@ def apply(
         (
             *(source_id, folder, folder_name(place.path, folder, remote)),
             folder.count("/") + 1 if folder else 0,
-            *(known.rank, known.faults, known.name, known.sha256, description),
+            *(rank, reading.faults, reading.name, reading.sha256, reading.description),
         )
-        for folder, (known, description, _) in delta.parsed.items()
+        for folder, (reading, rank) in delta.parsed.items()
     ]
     insert_rows(core, skills, rows)
-    noted = [(folder, note) for folder, reading in delta.parsed.items() for note in reading.notes]
-    everything = [*noted, *((None, note) for note in delta.notes)]
-    notes = [(source_id, folder, storable(note.path), *note[1:]) for folder, note in everything]
+    notes: list[tuple[Any, ...]] = [
+        (source_id, folder, storable(skill_path(folder)), *note)
+        for folder, (reading, _) in delta.parsed.items()
+        for note in reading.notes
+    ]
+    notes += [(source_id, None, storable(note.path), *note[1:]) for note in delta.notes]
     insert_rows(core, diagnostics, notes)
     return Stored(source_id, generation, faults.PARSER_VERSION, starts, delta.snapshot)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from world import ROOT
 
-from skilldb.discovery import delta, faults, stamps
+from skilldb.discovery import skill_file, faults, stamps
 from skilldb.lookup import events
 
 
@@ -61,7 +61,7 @@ def test_only_what_changed_is_read_or_written(world, settle, monkeypatch):
     world.path("pkg").mkdir()
     settle()
     world.names()
-    opened, read = [], delta.read_bytes
+    opened, read = [], skill_file.read_bytes
     monkeypatch.setattr(
         delta, "read_bytes", lambda path, limit: opened.append(path) or read(path, limit)
     )
