@@ -37,13 +37,15 @@ class Git:
         except OSError as error:
             raise GitError(f"git cannot be started ({error.strerror}); install it") from None
 
-    def run(self, *arguments: str, feed: bytes = b"", **env: str) -> bytes:
-        process = self.start(*arguments, **env)
+    def finish(self, process: "subprocess.Popen[bytes]", feed: bytes | None = None) -> bytes:
         output, errors = process.communicate(feed)
         if process.returncode:
             cause = errors.decode(errors="replace").strip().partition("\n")[0]
             raise GitError(f"{self.folder}: git failed: {cause}")
         return output
+
+    def run(self, *arguments: str, feed: bytes = b"", **env: str) -> bytes:
+        return self.finish(self.start(*arguments, **env), feed)
 
     def text(self, *arguments: str, feed: bytes = b"", **env: str) -> str:
         return os.fsdecode(self.run(*arguments, feed=feed, **env))

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Container, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.audit.differences import Difference, compare
+from skilldb.audit.git import Git
 from skilldb.audit.manifest import Manifest, carry_unseen, key_of
 from skilldb.discovery import agents
 from skilldb.discovery.context import Context, upward, within, worktree_of
@@ -21,6 +23,7 @@ from skilldb.lookup.view import Asker
 from skilldb.lookup.warnings import contests, same_file
 from skilldb.problems import Problem, problem
 from skilldb.review import lockfile
+from skilldb.review.checkout import Checkout
 from skilldb.review.collect import collect
 from skilldb.review.tree import LOCK_FILE
 from skilldb.review.worktree import Worktree
@@ -42,10 +45,19 @@ def repository_root(context: Context) -> str:
     return root
 
 
+@contextmanager
+def _listing(root: str, context: Context) -> Iterator[Checkout]:
+    """Git takes long to list a large tree, so the lock and SQLAlchemy are loaded meanwhile."""
+    with ExitStack() as running:
+        checkout = Checkout(Git(root, context.env), "", running)
+        import_module("skilldb.store.writes")
+        yield checkout
+
+
 def _survey(
-    root: str, context: Context, old: Manifest, contactable: Container[str] | None
+    checkout: Checkout, context: Context, old: Manifest, contactable: Container[str] | None
 ) -> tuple[Manifest, list[Problem]]:
-    tree = Worktree(root, context.env)
+    tree = Worktree(checkout)
     new = collect(tree, contactable, context.offline)
     problems = [each for each in tree.problems if each.unseen or each.code in _BEARING]
     problems += [
@@ -63,17 +75,25 @@ def _survey(
     return new, problems
 
 
+def _last_lock(path: str) -> tuple[str, Manifest]:
+    """Its text, and what it holds. Only one from a newer skilldb may not be written over."""
+    text = ""
+    with suppress(OSError):
+        text = decode(read_bytes(path, limits.LOCK_BYTES))[0]
+    try:
+        return text, lockfile.loads(path, text)
+    except SkilldbError:
+        if lockfile.format_of(text) > lockfile.FORMAT:
+            raise
+        return text, Manifest({}, {}, {})
+
+
 def lock(asker: Asker) -> Locked:
     root = repository_root(asker.context)
-    path, before, old = os.path.join(root, LOCK_FILE), "", Manifest({}, {}, {})
-    with suppress(OSError):
-        before = decode(read_bytes(path, limits.LOCK_BYTES))[0]
-    try:
-        old = lockfile.loads(path, before)
-    except SkilldbError:
-        if lockfile.format_of(before) > lockfile.FORMAT:
-            raise
-    manifest, problems = _survey(root, asker.context, old, None)
+    path = os.path.join(root, LOCK_FILE)
+    with _listing(root, asker.context) as checkout:
+        before, old = _last_lock(path)
+        manifest, problems = _survey(checkout, asker.context, old, None)
     asker.warn(problems)
     text = lockfile.dumps(manifest)
     changed = text != before.replace("\r\n", "\n")
@@ -93,9 +113,10 @@ def lock(asker: Asker) -> Locked:
 
 def verify(asker: Asker, local: bool) -> list[Difference]:
     root = repository_root(asker.context)
-    old = lockfile.read(os.path.join(root, LOCK_FILE))
-    locked_urls = {url for keys in old.configs.values() for url in keys.get("url_ids", ())}
-    new, problems = _survey(root, asker.context, old, locked_urls)
+    with _listing(root, asker.context) as checkout:
+        old = lockfile.read(os.path.join(root, LOCK_FILE))
+        locked_urls = {url for keys in old.configs.values() for url in keys.get("url_ids", ())}
+        new, problems = _survey(checkout, asker.context, old, locked_urls)
     asker.warn(problems)
     displaced = _displacements(asker, root, old, locked_urls) if local else ()
     return [*compare(old, new), *displaced]

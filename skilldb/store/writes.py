@@ -32,6 +32,11 @@ def insert_rows(
         core.exec_driver_sql(_insert_statement(table, on_conflict), rows)
 
 
+def _insert_row(core: Connection, table: Table, *row: Any) -> int:
+    """The same for one row, whose id is returned."""
+    return core.exec_driver_sql(_insert_statement(table, ""), row).lastrowid
+
+
 @cache
 def _insert_statement(table: Table, on_conflict: str) -> str:
     names = [column.name for column in table.columns if column.name != "id"]
@@ -49,8 +54,8 @@ def add_texts(database: Database, new: list[Text], replace: bool) -> None:
 def add_pass(
     database: Database, source: str, url: str | None, repository: str | None, log: Iterable[Event]
 ) -> int:
-    row = {"at": time.time(), "source": source, "url": url, "repository": repository}
-    number: int = database.core.execute(insert(passes), row).lastrowid
+    place = storable(source), url, repository and storable(repository)
+    number = _insert_row(database.core, passes, time.time(), *place)
     rows = [
         (number, *event[:-2], event.file and storable(event.file), event.detail) for event in log
     ]
@@ -68,14 +73,15 @@ def apply(
 ) -> Stored:
     """Write a delta. The caller holds the write lock and has seen that `stored` is current."""
     core = database.core
-    state = {"generation": generation, "parser": faults.PARSER_VERSION, "starts": starts}
-    state |= delta.snapshot._asdict()
     if stored is None:
-        row = {"path": place.path, "hidden": place.hidden, **state}
-        source_id = core.execute(insert(sources), row).lastrowid
+        state = generation, faults.PARSER_VERSION, starts, *delta.snapshot
+        source_id = _insert_row(core, sources, storable(place.path), place.hidden, *state)
     else:
         source_id = stored.id
-        core.execute(update(sources).where(sources.c.id == source_id), state)
+        news = {"generation": generation, "parser": faults.PARSER_VERSION, "starts": starts}
+        core.execute(
+            update(sources).where(sources.c.id == source_id), news | delta.snapshot._asdict()
+        )
         _clear(core, source_id, delta)
 
     remote = place.remote is not None

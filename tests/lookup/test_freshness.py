@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from world import ROOT
 
-from skilldb.discovery import skill_file, faults, stamps
+from skilldb.discovery import faults, skill_file, stamps
 from skilldb.lookup import events
 
 
@@ -63,7 +63,7 @@ def test_only_what_changed_is_read_or_written(world, settle, monkeypatch):
     world.names()
     opened, read = [], skill_file.read_bytes
     monkeypatch.setattr(
-        delta, "read_bytes", lambda path, limit: opened.append(path) or read(path, limit)
+        skill_file, "read_bytes", lambda path, limit: opened.append(path) or read(path, limit)
     )
     before = world.db.read_bytes()
     assert world.names(cwd="pkg") == list("abc")
