@@ -35,7 +35,7 @@ class Checkout:
     def wait(self) -> None:
         git = self.git
         self._trusts_modes = git.attempt("config", "--bool", "core.fileMode") != "false"
-        self._staged = "\0" + os.fsdecode(git.finish(self._staging))
+        self._staged = os.fsdecode(b"\0" + git.finish(self._staging))
         others = os.fsdecode(git.finish(self._walking))
         self._ignoring = self._running.enter_context(
             git.start(*_OTHERS, "--ignored", "--directory")
@@ -44,7 +44,7 @@ class Checkout:
         self.nested = re.findall(r"\0. 160000 [^\t]*\t([^\0]*)", self._staged)
         self.nested += [path[:-1] for path in untracked if path.endswith("/")]
         self.left_out = re.findall(r"\0S [^\t]*\t([^\0]*)", self._staged)
-        self._has_attributes = ".gitattributes\0" in self._staged + others
+        self._has_attributes = any(".gitattributes\0" in each for each in (self._staged, others))
         # A dictionary keeps git's order, which makes sorting them later nearly free.
         self.paths = dict.fromkeys(re.findall(r"\t([^\0]*)", self._staged) + untracked)
         for path in self.nested:

@@ -55,7 +55,7 @@ def _listing(root: str, context: Context) -> Iterator[Checkout]:
 
 
 def _survey(
-    checkout: Checkout, context: Context, old: Manifest, contactable: Container[str] | None
+    checkout: Checkout, context: Context, contactable: Container[str] | None
 ) -> tuple[Manifest, list[Problem]]:
     tree = Worktree(checkout)
     new = collect(tree, contactable, context.offline)
@@ -65,6 +65,11 @@ def _survey(
         for path in tree.ignored()
         if any(folder in new.items for folder in upward(path)[1:])
     ]
+    return new, problems
+
+
+def _carry_over(old: Manifest, new: Manifest, problems: list[Problem]) -> None:
+    """What could not be seen stays as it was locked."""
     # Behind a link that leaves the repository nothing was ever locked, so nothing is carried.
     carry_unseen(old, new, [each for each in problems if each.code != "leaves-repository"])
     for each in problems:
@@ -72,28 +77,19 @@ def _survey(
             name = each.path[len(folder) + 1 :]
             if folder in new.items and folder in old.items and name in old.items[folder].files:
                 new.items[folder].files.setdefault(name, old.items[folder].files[name])
-    return new, problems
-
-
-def _last_lock(path: str) -> tuple[str, Manifest]:
-    """Its text, and what it holds. Only one from a newer skilldb may not be written over."""
-    text = ""
-    with suppress(OSError):
-        text = decode(read_bytes(path, limits.LOCK_BYTES))[0]
-    try:
-        return text, lockfile.loads(path, text)
-    except SkilldbError:
-        if lockfile.format_of(text) > lockfile.FORMAT:
-            raise
-        return text, Manifest({}, {}, {})
 
 
 def lock(asker: Asker) -> Locked:
     root = repository_root(asker.context)
-    path = os.path.join(root, LOCK_FILE)
+    path, before = os.path.join(root, LOCK_FILE), ""
     with _listing(root, asker.context) as checkout:
-        before, old = _last_lock(path)
-        manifest, problems = _survey(checkout, asker.context, old, None)
+        with suppress(OSError):
+            before = decode(read_bytes(path, limits.LOCK_BYTES))[0]
+        lockfile.readable_format(path, before)  # A newer lock must not be written over.
+        manifest, problems = _survey(checkout, asker.context, None)
+    if any(each.unseen for each in problems):
+        with suppress(SkilldbError):
+            _carry_over(lockfile.loads(path, before), manifest, problems)
     asker.warn(problems)
     text = lockfile.dumps(manifest)
     changed = text != before.replace("\r\n", "\n")
@@ -116,7 +112,8 @@ def verify(asker: Asker, local: bool) -> list[Difference]:
     with _listing(root, asker.context) as checkout:
         old = lockfile.read(os.path.join(root, LOCK_FILE))
         locked_urls = {url for keys in old.configs.values() for url in keys.get("url_ids", ())}
-        new, problems = _survey(checkout, asker.context, old, locked_urls)
+        new, problems = _survey(checkout, asker.context, locked_urls)
+    _carry_over(old, new, problems)
     asker.warn(problems)
     displaced = _displacements(asker, root, old, locked_urls) if local else ()
     return [*compare(old, new), *displaced]

@@ -5,6 +5,7 @@ Every line stands on its own, so that a diff reads well and a union merge stays 
 
 import json
 import re
+from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
 from skilldb import limits
@@ -21,25 +22,33 @@ _AGAIN = "restore it, or review the skills and run `skilldb lock`"
 
 
 def dumps(manifest: Manifest) -> str:
-    wins: dict[str, list[dict[str, Any]]] = {}
+    wins: dict[str, list[str]] = {}
     for name, by_agent in sorted(manifest.winners.items()):
         for agent, by_package in sorted(by_agent.items()):
             for package, key in sorted(by_package.items()):
-                wins.setdefault(key, []).append({"name": name, "agent": agent, "in": package})
+                won = f'"name": {quoted(name)}, "agent": {quoted(agent)}, "in": {quoted(package)}'
+                wins.setdefault(key, []).append(f'"wins": {{{won}}}')
 
-    blocks: list[list[dict[str, Any]]] = [[{_FIRST: FORMAT}]]
+    blocks = [[json.dumps({_FIRST: FORMAT})]]
     for file, keys in sorted(manifest.configs.items()):
-        blocks.append([{"config": file, key: value} for key, value in sorted(keys.items())])
+        blocks.append([json.dumps({"config": file, key: keys[key]}) for key in sorted(keys)])
+    # These lines are so many that they are put together by hand, which is three times as fast.
     for key, item in sorted(manifest.items.items()):
-        block: list[dict[str, Any]] = [{"skill": key, "name": item.name}]
-        block += [{"skill": key, "wins": won} for won in wins.get(key, ())]
-        for path, state in sorted(item.files.items()):
-            facts = {fact: value for fact, value in zip(state._fields, state, strict=True) if value}
-            block.append({"skill": key, "file": path, **facts})
-        blocks.append(block)
-    blocks.append([{_LAST: True}])
-    dump = json.JSONEncoder(check_circular=False).encode
-    return "\n\n".join("\n".join(map(dump, block)) for block in blocks) + "\n"
+        facts = [f'"name": {quoted(item.name)}', *wins.get(key, ())]
+        facts += [_file_facts(path, *state) for path, state in sorted(item.files.items())]
+        skill = quoted(key)
+        blocks.append([f'{{"skill": {skill}, {each}}}' for each in facts])
+    blocks.append([json.dumps({_LAST: True})])
+    return "\n\n".join(map("\n".join, blocks)) + "\n"
+
+
+def _file_facts(path: str, sha256: str | None, executable: bool, link: str | None) -> str:
+    return (
+        f'"file": {quoted(path)}'
+        + (f', "sha256": {quoted(sha256)}' if sha256 else "")
+        + (', "executable": true' if executable else "")
+        + (f', "link": {quoted(link)}' if link else "")
+    )
 
 
 def read(path: str) -> Manifest:
@@ -55,32 +64,37 @@ def read(path: str) -> Manifest:
 
 
 def loads(path: str, text: str) -> Manifest:
-    if marker := re.search(r"(?m)^(<{7}|={7}|>{7})", text):
+    if marker := re.search(r"\n(<{7}|={7}|>{7})", "\n" + text):
         number = text.count("\n", 0, marker.start()) + 1
         cause = "the lock has merge conflict markers; merge the skills, then run `skilldb lock`"
         raise SkilldbError(f"{path}:{number}: {cause}")
-    if (version := format_of(text)) > FORMAT:
-        raise SkilldbError(f"{path}: the lock has format {version}, from a newer skilldb; upgrade")
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    version = readable_format(path, text)
+    lines = [pair for pair in enumerate(map(str.strip, text.split("\n")), 1) if pair[1]]
     if lines and not version:
         raise SkilldbError(f"{path}:1: this is not a skilldb lock, or it is cut off; {_AGAIN}")
     if not lines or "".join(lines[-1][1].split()) != f'{{"{_LAST}":true}}':
         raise SkilldbError(f"{path}: the lock is cut off; {_AGAIN}")
 
-    manifest, parse = Manifest({}, {}, {}), json.JSONDecoder().decode
+    manifest, parse = Manifest({}, {}, {}), json.JSONDecoder().raw_decode
     for number, line in lines[1:-1]:
         try:
-            _take(parse(line), manifest)
+            facts, end = parse(line)
+            if end < len(line):
+                raise ValueError
+            _take(facts, manifest)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             cause = "this line is malformed, or contradicts an earlier one"
             raise SkilldbError(f"{path}:{number}: {cause}; {_AGAIN}") from None
     return manifest
 
 
-def format_of(text: str) -> int:
-    """0 if the text does not start as a lock does."""
+def readable_format(path: str, text: str) -> int:
+    """0 if the text does not start as a lock does. One from a newer skilldb is an error."""
     first = re.match(rf'\s*\{{\s*"{_FIRST}"\s*:\s*(\d{{1,9}})', text)
-    return int(first[1]) if first else 0
+    version = int(first[1]) if first else 0
+    if version > FORMAT:
+        raise SkilldbError(f"{path}: the lock has format {version}, from a newer skilldb; upgrade")
+    return version
 
 
 def _text(value: Any) -> str:
