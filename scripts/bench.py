@@ -15,13 +15,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from peers import OFFLINE, QUIET_OPENCODE
 from skill_server import SkillServer
 
 SHAPES = ("team", "monorepo", "flat")
 SKILLDB = str(Path(sys.executable).with_name("skilldb"))
 PEERS = ("opencode-1@npm:opencode-linux-x64@1.1.65", "openskills@1.5.0")
 FOLDERS = {"0x0": ".zeroxzero", "opencode": ".opencode", "claude": ".claude"}
-OPENCODE_OFF = ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE")
 SETTLED = 3.2
 QUERY = "set up a deployment pipeline for my python service"
 
@@ -59,7 +59,7 @@ class Tree:
         self.cwd, self.name, self.count = Path(facts["cwd"]), facts["name"], facts["in_effect"]
         self.repo = self.root / "repo"
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.root / "home")}
-        self.env |= {f"OPENCODE_DISABLE_{switch}": "1" for switch in OPENCODE_OFF}
+        self.env |= QUIET_OPENCODE
 
     def git(self, *arguments: str) -> None:
         identity = [
@@ -118,10 +118,9 @@ def peer_jobs(options: argparse.Namespace, shape: str) -> dict[str, Job]:
         subprocess.run(
             ["npm", "install", "--silent", "--prefix", modules.parent, *PEERS], check=True
         )
-    offline = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
     opencode, claude = Tree(options, shape, ".opencode"), Tree(options, shape, ".claude")
-    debug = [*offline, str(modules / "opencode-1/bin/opencode"), "debug", "skill"]
-    listing = [*offline, str(modules / ".bin/openskills"), "list"]
+    debug = [*OFFLINE, str(modules / "opencode-1/bin/opencode"), "debug", "skill"]
+    listing = [*OFFLINE, str(modules / ".bin/openskills"), "list"]
     return jobs | {
         "L": Job(listing, claude.repo, claude.env),
         "O": Job(debug, opencode.cwd, opencode.env),

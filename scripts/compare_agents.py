@@ -13,11 +13,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from peers import OFFLINE, QUIET_OPENCODE
+
 import skilldb
 
 PACKAGES = ("opencode-linux-x64@1.19.5", "@openai/codex@0.177.4", "@google/gemini-cli@0.72.0")
-OFFLINE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-OPENCODE_OFF = ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE")
 
 BASES = ["home", "repo", "repo/pkg", "repo/pkg", "repo/other", "."]
 PLACES = [".agents/skills", ".agents/skills", ".claude/skills", ".agents/skill"]
@@ -76,7 +76,7 @@ def lay_out(agent: str, root: Path, dice: random.Random) -> tuple[Path, dict[str
     env = {"PATH": os.environ["PATH"], "HOME": str(root / "home")}
     off = dice.sample(names, 3)
     if agent == "opencode":
-        env |= {f"OPENCODE_DISABLE_{switch}": "1" for switch in OPENCODE_OFF}
+        env |= QUIET_OPENCODE
         if dice.random() < 0.3:
             switch = dice.choice(["CLAUDE_CODE", "EXTERNAL_SKILLS", "PROJECT_CONFIG"])
             env[f"OPENCODE_DISABLE_{switch}"] = "1"

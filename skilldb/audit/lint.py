@@ -18,13 +18,17 @@ _LINK = re.compile(
     r"|: +([\w./-]{1,500}\.\w+)(?=\r?\n|\Z))"  # The definition of a reference.
 )
 _NOT_A_FILE = re.compile(r"^(?:[A-Za-z][\w+.-]*:|[#/~$])|[{}*<>]")
-# Joiners and variation selectors are left out: scripts and emoji need them.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
-    "\u2060-\u2064\u2066-\u2069\u3164\ufeff\U000e0000-\U000e007f]"
-    "|[\u200c\u200d](?<=[\x00-\x7f].)|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2}"
+_JOINERS, _SELECTORS = "\u200c\u200d", "\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_NEVER_SEEN = (
+    "\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
+    "\u2060-\u2064\u2066-\u2069\u3164\ufeff\U000e0000-\U000e007f"
 )
-_PRINTABLE = re.compile("[\u3164\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # Of those above.
+# Scripts and emoji need joiners and variation selectors, but not after ASCII, nor two in a row.
+# The pattern starts with one set of characters, which is what makes a search fast.
+_INVISIBLE = re.compile(
+    f"[{_NEVER_SEEN}{_JOINERS}{_SELECTORS}]"
+    f"(?:(?<=[{_NEVER_SEEN}])|(?<=[\x00-\x7f][{_JOINERS}])|(?<=[{_SELECTORS}])[{_SELECTORS}])"
+)
 
 
 def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
@@ -45,21 +49,26 @@ def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
             yield at("comment-cuts-text", head.count("\n", 0, match.start()) + 1, match[1])
 
     text = head + body
-    # Searching is slow, and most texts are printable throughout, without a variation selector.
-    plain = text.replace("\n", "").isprintable() and (text.isascii() or not _PRINTABLE.search(text))
-    if not plain and (hidden := _INVISIBLE.search(text)):
+    if hidden := _INVISIBLE.search(text):
         letter = hidden[0][0]
         detail = f"character U+{ord(letter):04X} {unicodedata.name(letter, '')}".strip()
         yield at("invisible-character", text.count("\n", 0, hidden.start()) + 1, detail)
-    if _LINK.search(body):
+    # Taking the code out is slow, and most skills have no such link even with it.
+    if any(_dead_links(skill, body)):
         line, position = head.count("\n") + 1, 0
         prose = _CODE.sub(lambda code: "\n" * code[0].count("\n"), body)
-        for link in _LINK.finditer(prose):
-            line, position = line + prose.count("\n", position, link.start()), link.start()
-            target = link[1] or link[2] or link[3]
-            path = unquote(re.split("[#?]", target)[0])
-            if not (_NOT_A_FILE.search(target) or os.path.exists(f"{skill.directory}/{path}")):
-                yield at("missing-link-target", line, target)
+        for start, target in _dead_links(skill, prose):
+            line, position = line + prose.count("\n", position, start), start
+            yield at("missing-link-target", line, target)
+
+
+def _dead_links(skill: Skill, text: str) -> Iterator[tuple[int, str]]:
+    for link in _LINK.finditer(text):
+        target = link[1] or link[2] or link[3]
+        if not _NOT_A_FILE.search(target):
+            path = unquote(target.partition("#")[0].partition("?")[0])
+            if not os.path.exists(f"{skill.directory}/{path}"):
+                yield link.start(), target
 
 
 def is_specified_name(name: str) -> bool:

@@ -11,7 +11,8 @@ from skilldb.discovery.plan import Remote
 from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.lookup.freshness import Refresh
 from skilldb.lookup.view import Asker, View, look, new_disk
-from skilldb.remote.state import INVALID, Held, Response, SourceState, is_due
+from skilldb.remote.state import Held, Response, SourceState
+from skilldb.remote.terms import INVALID, is_due
 from skilldb.store import remotes
 from skilldb.store.database import Database
 from skilldb.urls import identity, redact

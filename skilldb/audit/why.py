@@ -10,7 +10,7 @@ from skilldb.discovery import faults
 from skilldb.discovery.plan import Agent
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import ConfigError
-from skilldb.lookup.skill import ACTIVE, DISABLED, SHADOWED, SKIPPED, Skill
+from skilldb.lookup.skill import ACTIVE, SHADOWED, SKIPPED, Skill
 from skilldb.lookup.view import Asker, View
 from skilldb.lookup.warnings import is_tie, same_file
 from skilldb.problems import problem
@@ -141,8 +141,7 @@ def _reason(view: View, skill: Skill, name: str, own: list[Skill]) -> tuple[str,
     if skill.name != name:
         return f"its name is '{skill.name}', whatever its folder is called", "ask for that name"
     if skill.off_because:
-        fix = "edit that file" if f" in {os.sep}" in skill.off_because else "rename or move it"
-        return skill.off_because, fix if skill.status == DISABLED else None
+        return skill.off_because
     if skill.status == SHADOWED:
         return _rule(view.agent, own[0], skill), "rename it, or remove the winner"
     rivals = [other for other in own if other is not skill and other.status != SKIPPED]

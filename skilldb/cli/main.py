@@ -66,8 +66,9 @@ def cli(context: click.Context, /, **options: Any) -> None:
     Example:
       skilldb -C packages/web why deploy
     """
-    context.obj.open(**options)
-    if context.invoked_subcommand in ("watch", "mcp"):
+    lasting = context.invoked_subcommand in ("watch", "mcp")
+    context.obj.open(**options, events=lasting)
+    if lasting:
         import gc
 
         gc.enable()

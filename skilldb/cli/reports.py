@@ -13,6 +13,7 @@ from skilldb.cli.app import json_option
 from skilldb.cli.output import plain, print_diff, print_json, short, table
 from skilldb.discovery.context import within, worktree_of
 from skilldb.problems import Problem
+from skilldb.review import LOCK_FILE
 from skilldb.text import inert, one_line
 
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ def _markdown(title: str, findings: list[Finding]) -> str:
 def _sarif(findings: list[Finding]) -> dict[str, Any]:
     def result(finding: Finding) -> dict[str, Any]:
         # A remote skill has no file in the repository, so its finding is shown at the lock.
-        path = "skilldb.lock" if "://" in finding.path else finding.path
+        path = LOCK_FILE if "://" in finding.path else finding.path
         uri = ("file://" if os.path.isabs(path) else "") + quote(os.fsencode(path))
         words = [finding.name, finding.rule if finding.name else "", finding.message]
         words += [finding.path] if path != finding.path else []

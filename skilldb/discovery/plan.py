@@ -46,8 +46,10 @@ class Place(NamedTuple):
         return self.path, self.hidden
 
 
+Off = tuple[str, str | None]  # Why a skill is not in effect, and the fix.
+EDIT_THAT_FILE, RENAME_OR_MOVE = "edit that file", "rename or move it"
 # Given a skill's name, its header's name, its SKILL.md and its place: why it is off, if it is.
-Switch = Callable[[str, str | None, str, Place], str | None]
+Switch = Callable[[str, str | None, str, Place], Off | None]
 
 
 class Plan(NamedTuple):

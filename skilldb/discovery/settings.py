@@ -141,11 +141,12 @@ class Settings:
         return Place("path", path, entry.text, entry)
 
     def _url(self, entry: Entry, text: str, personal: bool) -> Place | None:
-        if not personal and re.search(PLACEHOLDER, text):
+        if not personal and "{" in text and re.search(PLACEHOLDER, text):
             self._note("placeholder-in-url", entry)
             return None
         url, expansions = self._expand(text.strip(), entry)
-        if not re.match(r"(?i)https?://[^/\s]", url):
+        scheme, _, rest = url.partition("://")
+        if scheme.lower() not in ("http", "https") or not rest[:1].strip().strip("/"):
             self._note("bad-url", entry)
             return None
         remote = Remote(url, identity(url), entry.text, expansions)

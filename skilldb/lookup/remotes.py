@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from skilldb.discovery.context import Context
 from skilldb.discovery.plan import Place
 from skilldb.problems import Problem, problem
-from skilldb.remote.state import INVALID, SourceState, is_due
+from skilldb.remote.terms import INVALID, is_due
 from skilldb.store import reads
 from skilldb.store.database import Database
 from skilldb.store.reads import RemoteSummary
 
 if TYPE_CHECKING:
     from skilldb.lookup.freshness import Refresh
+    from skilldb.remote.state import SourceState
 
 
 def update(
@@ -55,7 +56,7 @@ def update(
                 stored.save(database, remote.identity, remote.shown, state)
 
 
-def _with_damage_marked(database: Database, place: Place, repository: str | None) -> SourceState:
+def _with_damage_marked(database: Database, place: Place, repository: str | None) -> "SourceState":
     """The source's state, once each copy is checked. New damage is logged, and makes it due."""
     from skilldb.discovery.delta import Event
     from skilldb.remote.cache import is_intact

@@ -6,9 +6,10 @@ from itertools import chain
 from operator import itemgetter
 
 from skilldb.discovery import faults
-from skilldb.discovery.plan import Agent, Place, Plan
+from skilldb.discovery.plan import RENAME_OR_MOVE, Agent, Place, Plan
 from skilldb.lookup.freshness import Checked
 from skilldb.lookup.skill import ACTIVE, DISABLED, SHADOWED, SKIPPED, Skill, Texts
+from skilldb.remote.terms import FILES_FORMAT
 from skilldb.store import resolution
 from skilldb.store.database import Database
 
@@ -85,7 +86,7 @@ def resolve(
 
 
 def _place_faults(place: Place, checked: Checked) -> int:
-    foreign = place.remote and checked.remotes[place.remote.identity].format != "0x0"
+    foreign = place.remote and checked.remotes[place.remote.identity].format != FILES_FORMAT
     return faults.FOREIGN if foreign else 0
 
 
@@ -130,7 +131,7 @@ def _cap_folders(skills: list[Skill], cap: int, checked: Checked) -> None:
         last = last_read.get(skill.place.key)
         if last and skill.status == ACTIVE and level_order(skill.folder) > last:
             why = f"the agent reads only the first {cap:,} folders of {skill.place.path}"
-            skills[n] = skill._replace(status=DISABLED, off_because=why)
+            skills[n] = skill._replace(status=DISABLED, off_because=(why, RENAME_OR_MOVE))
 
 
 def _one_per_file(skills: list[Skill], positions: list[int], real_locations: bool) -> None:
@@ -147,7 +148,8 @@ def _one_per_file(skills: list[Skill], positions: list[int], real_locations: boo
             real = roots[skill.place.path] + skill.location[len(skill.place.path) :]
             real = os.path.realpath(real) if skill.faults & faults.LINKED else real
             if real in seen:
-                skills[n] = skill._replace(status=SHADOWED, off_because=f"{real} loads only once")
+                why = f"{real} loads only once", None
+                skills[n] = skill._replace(status=SHADOWED, off_because=why)
             elif real_locations:
                 skills[n] = skill._replace(location=real)
             seen.add(real)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from skilldb import limits
-from skilldb.discovery.plan import Place
+from skilldb.discovery.plan import Off, Place
 from skilldb.discovery.reading import read_bytes, reason
 from skilldb.errors import SkilldbError
 from skilldb.lookup.session import Session
@@ -35,7 +35,7 @@ class Skill(NamedTuple):
     folder: str
     faults: int
     id: int
-    off_because: str | None
+    off_because: Off | None
     texts: "Texts"
 
     @property

@@ -77,8 +77,13 @@ class View:
         return [names[near] for near in difflib.get_close_matches(name.casefold(), names, n=3)]
 
     def not_found(self, name: str) -> NotFoundError:
+        from unicodedata import normalize
+
         near = self.near_names(name)
         hint = f"did you mean {', '.join(near)}?" if near else "`skilldb why` looks for the cause"
+        for known in self.by_name:
+            if normalize("NFC", known) == normalize("NFC", name):
+                hint = f"one looks the same, but is spelled {known!a} and not {name!a}"
         return NotFoundError(f"no skill named '{name}' is in effect here; {hint}")
 
 

@@ -17,15 +17,12 @@ from skilldb.remote.client import CONNECTIONS, Budget, Client
 from skilldb.remote.download import Downloader, usable
 from skilldb.remote.listing import Offer
 from skilldb.remote.pool import Pool
-from skilldb.remote.state import (
+from skilldb.remote.state import Held, RemoteError, Response, SourceState
+from skilldb.remote.terms import (
     INVALID,
     LONGEST_MAX_AGE,
     RETRY_AFTER_FAILURE,
     SHORTEST_MAX_AGE,
-    Held,
-    RemoteError,
-    Response,
-    SourceState,
     is_due,
 )
 

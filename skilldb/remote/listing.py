@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from skilldb import limits
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.remote.cache import STAGING, checked_path
-from skilldb.remote.state import DISCOVERY_FORMAT, FILES_FORMAT, INVALID, RemoteError
+from skilldb.remote.state import RemoteError
+from skilldb.remote.terms import DISCOVERY_FORMAT, FILES_FORMAT, INVALID
 from skilldb.text import decode
 
 SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"

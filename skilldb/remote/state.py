@@ -3,13 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-DEFAULT_MAX_AGE = 3600.0
-SHORTEST_MAX_AGE = 60.0
-LONGEST_MAX_AGE = 86400.0
-RETRY_AFTER_FAILURE = 300.0
-
-FILES_FORMAT, DISCOVERY_FORMAT = "0x0", "0.2.0"
-INVALID = "invalid"  # The type of an entry that the index describes wrongly.
+from skilldb.remote.terms import DEFAULT_MAX_AGE
 
 
 class RemoteError(Exception):
@@ -56,8 +50,3 @@ class SourceState(NamedTuple):
     unfinished: bool = False  # A lookup's wait ran out, and the next carries on.
     response: Response = Response()
     entries: Sequence[Held] = ()
-
-
-def is_due(checked_at: float | None, due_at: float | None, now: float) -> bool:
-    """A check that lies in the future means the clock was set back, and proves nothing."""
-    return checked_at is None or due_at is None or not checked_at - 1 <= now < due_at

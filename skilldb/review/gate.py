@@ -22,10 +22,9 @@ from skilldb.lookup.survey import survey
 from skilldb.lookup.view import Asker
 from skilldb.lookup.warnings import contests, same_file
 from skilldb.problems import Problem, problem
-from skilldb.review import lockfile
+from skilldb.review import LOCK_FILE, lockfile
 from skilldb.review.checkout import Checkout
 from skilldb.review.collect import collect
-from skilldb.review.tree import LOCK_FILE
 from skilldb.review.worktree import Worktree
 from skilldb.text import decode
 

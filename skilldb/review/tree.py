@@ -9,8 +9,8 @@ from skilldb.discovery.context import within
 from skilldb.discovery.files import Files
 from skilldb.discovery.walk import ROOT
 from skilldb.problems import Problem, problem
+from skilldb.review import LOCK_FILE
 
-LOCK_FILE = "skilldb.lock"
 OUTSIDE = ".."
 _LINK_HOPS = 40
 

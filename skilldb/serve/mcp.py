@@ -164,4 +164,7 @@ def serve(session: Session, look: Look) -> None:
         with _reported_as(ToolError):
             return types.EmbeddedResource(resource=_contents(_served(look, name), path))
 
-    server.run("stdio")
+    try:
+        server.run("stdio")
+    except* BrokenPipeError:
+        pass  # The client left without waiting for its answer.

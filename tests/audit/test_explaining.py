@@ -95,3 +95,11 @@ def test_why_does_not_send_you_where_it_is_shadowed_too(world):
     world.skill(f"{ROOT}/a")
     (absent,) = world.ask("why", world.skill(f"pkg/{ROOT}/a")).absent
     assert "even there" in absent.cause
+
+
+def test_the_fix_for_a_disabled_skill_follows_from_its_cause(world):
+    world.write(".claude/settings.json", '{"skillOverrides": {"quiet": "off"}}')
+    fixes = {"quiet": "edit that file", "synced": "rename or move it"}
+    for name, fix in fixes.items():
+        world.skill(f".claude/skills/{name}")
+        assert world.ask("why", name, agent="claude").candidates[0].fix == fix

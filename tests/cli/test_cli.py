@@ -117,7 +117,8 @@ def test_an_unchanged_lookup_imports_nothing_heavy(world, server, command):
     world.config(urls=[server.url + "?token=secret"])
     world.run(*command.split())
     code = (
-        "import json, sys; from skilldb.cli.main import run; assert run() == 0;"
+        "import json, sys; from skilldb.cli.startup import import_click; import_click();"
+        "from skilldb.cli.main import run; assert run() == 0;"
         "print(json.dumps(list(sys.modules)), file=sys.stderr)"
     )
     done = subprocess.run(
@@ -128,6 +129,7 @@ def test_an_unchanged_lookup_imports_nothing_heavy(world, server, command):
     )
     loaded = {name.partition(".")[0] for name in json.loads(done.stderr)}
     assert not loaded & {
+        "inspect",
         "sqlalchemy",
         "alembic",
         "yaml",
@@ -136,6 +138,25 @@ def test_an_unchanged_lookup_imports_nothing_heavy(world, server, command):
         "inotify_simple",
         "mcp",
     }
+
+
+def test_click_and_later_imports_get_the_real_modules_in_the_end():
+    code = """if True:
+        from skilldb.cli.startup import import_click
+        import_click()
+        import click, gettext, inspect, uuid
+        assert gettext.translation and inspect.__file__ and uuid.__file__
+        assert click.UUID.convert("0" * 32, None, None) == uuid.UUID(int=0)
+        for text in ("Plain.", "  Spaced. ", "A\\tb", "One.\\n    Two.\\n"):
+            assert click.Option(["-a"], help=text).help == inspect.cleandoc(text)
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_name_in_another_unicode_form_is_told_apart(world):
+    world.skill(f"{ROOT}/a", "cafe\u0301")
+    said = world.run("show", "caf\xe9", status=1).stderr
+    assert r"spelled 'cafe\u0301' and not 'caf\xe9'" in said
 
 
 def test_nothing_linux_only_is_needed(world):

@@ -3,6 +3,7 @@ import base64
 import hashlib
 import json
 import signal
+import subprocess
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -99,3 +100,11 @@ def test_watch(world):
     assert json.loads(process.stdout.readline())["kind"] == "removed"
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
+
+
+def test_a_client_that_leaves_in_mid_call_is_no_error(world):
+    server = world.start("mcp", stdin=subprocess.PIPE)
+    server.stdout.close()
+    server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+    server.stdin.close()
+    assert (server.stderr.read(), server.wait()) == (b"", 0)

@@ -6,7 +6,7 @@ from skilldb.discovery import faults
 from skilldb.discovery.context import Context, within
 from skilldb.discovery.disk import Disk, Keys
 from skilldb.discovery.formats import dig, present, read_json
-from skilldb.discovery.plan import Agent, Place, Plan
+from skilldb.discovery.plan import EDIT_THAT_FILE, RENAME_OR_MOVE, Agent, Off, Place, Plan
 
 _MANAGED = "/etc/claude-code"
 _RESERVED = "anthropic-skills"
@@ -37,9 +37,8 @@ def _read_installed(path: str, data: bytes) -> Keys:
 def _refusal(folder: str, header_name: str | None) -> str | None:
     if folder.lower() == "synced":
         return "the folder name synced is reserved"
-    for name in (folder, header_name or ""):
-        if name.startswith(_RESERVED) and name.partition(":")[0] == _RESERVED:
-            return f"the name {_RESERVED} is reserved"
+    if _RESERVED in (folder.partition(":")[0], header_name and header_name.partition(":")[0]):
+        return f"the name {_RESERVED} is reserved"
     if "<" in folder or ">" in folder or not folder.isprintable():
         return "its folder's name holds <, > or an invisible character"
     if " " in folder and folder != " ".join(folder.split()):
@@ -80,13 +79,16 @@ def _plan(disk: Disk, context: Context) -> Plan:
             return Plan([], ignored=ignored + [(place, f"${switch} is set") for place in places])
 
     overrides = {
-        name: f"skillOverrides in {file} turns it off" if value == "off" else None
+        name: (f"skillOverrides in {file} turns it off", EDIT_THAT_FILE) if value == "off" else None
         for file, keys in layers.items()
         for name, value in keys.get("overrides", {}).items()
     }
 
-    def switched_off(name: str, header_name: str | None, _: str, place: Place) -> str | None:
-        return None if place.prefix else _refusal(name, header_name) or overrides.get(name)
+    def switched_off(name: str, header_name: str | None, _: str, place: Place) -> Off | None:
+        if place.prefix:
+            return None
+        refusal = _refusal(name, header_name)
+        return (refusal, RENAME_OR_MOVE) if refusal else overrides.get(name)
 
     return Plan(places, ignored=ignored, switched_off=switched_off)
 

@@ -7,7 +7,7 @@ from skilldb.discovery import faults
 from skilldb.discovery.context import Context
 from skilldb.discovery.disk import Disk, Keys
 from skilldb.discovery.formats import dig, present, read_json, read_toml, read_yaml
-from skilldb.discovery.plan import Agent, Place, Plan
+from skilldb.discovery.plan import EDIT_THAT_FILE, Agent, Off, Place, Plan
 from skilldb.errors import ConfigError
 
 
@@ -97,13 +97,15 @@ def _plan(disk: Disk, context: Context) -> Plan:
         if bool(rule.get("name")) != bool(rule.get("path"))
     ]
 
-    def switched_off(name: str, _: str | None, location: str, place: Place) -> str | None:
+    def switched_off(name: str, _: str | None, location: str, place: Place) -> Off | None:
         policy = os.path.join(os.path.dirname(location), "agents", "openai.yaml")
         products = disk.exists(policy) and (disk.config(policy, _read_policy) or {}).get("products")
         if products and "codex" not in products:
-            return f"policy.products in {policy} leaves out codex"
+            return f"policy.products in {policy} leaves out codex", EDIT_THAT_FILE
         verdicts = [on for selector, on in rules if selector in (name, location)]
-        return f"[[skills.config]] in {config} disables it" if verdicts[-1:] == [False] else None
+        if verdicts[-1:] == [False]:
+            return f"[[skills.config]] in {config} disables it", EDIT_THAT_FILE
+        return None
 
     return Plan(places, switched_off=switched_off)
 

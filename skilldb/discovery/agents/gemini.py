@@ -7,7 +7,7 @@ from skilldb.discovery import faults
 from skilldb.discovery.context import Context, within
 from skilldb.discovery.disk import Disk, Keys
 from skilldb.discovery.formats import dig, present, read_json
-from skilldb.discovery.plan import Agent, Place, Plan
+from skilldb.discovery.plan import EDIT_THAT_FILE, Agent, Place, Plan
 from skilldb.errors import ConfigError
 from skilldb.problems import problem
 
@@ -117,7 +117,7 @@ def _plan(disk: Disk, context: Context) -> Plan:
         why = f"skills.enabled is false in {switches[-1][0]}"
         return Plan([], ignored=ignored + [(place, why) for place in places])
     disabled = {
-        name.lower(): f"skills.disabled in {file} lists it"
+        name.lower(): (f"skills.disabled in {file} lists it", EDIT_THAT_FILE)
         for file, keys in layers
         for name in keys.get("disabled", ())
     }
