@@ -17,11 +17,15 @@ may_fork = False
 
 
 def share(
-    work: Callable[[Sequence[T]], R], items: Sequence[T], size: int
+    work: Callable[[Sequence[T]], R],
+    items: Sequence[T],
+    size: int,
+    meanwhile: Callable[[], object] | None = None,
 ) -> Iterator[tuple[int, R]]:
     """`work` on each batch of `size` items, with the position of its first item, in any order.
 
     A batch should take about a millisecond. `work` may only read, as some of it is done twice.
+    If there is a second process, this one calls `meanwhile` before it joins in.
     """
     starts = range(0, len(items), size)
 
@@ -38,6 +42,8 @@ def share(
     # A child works from the front and this process from the back, until they meet. So a child
     # that is slow, or dies, is never waited for.
     with _sent_by_child(pickle.dumps(batch(start)) for start in starts) as pipe:
+        if meanwhile:
+            meanwhile()
         senders = [pipe]
         while starts:
             if select(senders, (), (), 0)[0]:

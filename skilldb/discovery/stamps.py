@@ -3,7 +3,7 @@
 import os
 import time
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
@@ -44,10 +44,11 @@ class Snapshot(NamedTuple):
     def path_list(self) -> list[str]:
         return os.fsdecode(self.paths).split("\0") if self.paths else []
 
-    def stale(self, root: str) -> set[int]:
-        """The positions of the paths that may have changed."""
+    def stale(self, root: str, meanwhile: Callable[[], object] | None = None) -> set[int]:
+        """The positions of the paths that may have changed. `meanwhile` is as for `share`."""
         paths = self.paths.split(b"\0") if self.paths else []
-        packed = b"".join(part for _, part in sorted(share(partial(_current, root), paths, _BATCH)))
+        parts = share(partial(_current, root), paths, _BATCH, meanwhile)
+        packed = b"".join(part for _, part in sorted(parts))
         if packed == self.stamps:
             return set()
         now, then = array("q", packed), array("q", self.stamps)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from skilldb.discovery import faults
@@ -41,8 +42,12 @@ def read_fresh(
     places: Iterable[Place],
     read: Callable[[Checked], T],
     refresh: Refresh | None = None,
+    prepare: Callable[[Checked], object] | None = None,
 ) -> T:
-    """Bring the places up to date, and call `read` while no other process can change them."""
+    """Bring the places up to date, and call `read` while no other process can change them.
+
+    While another processor checks a large place, `prepare` gets the places as they are stored.
+    """
     distinct = list({place.key: place for place in places}.values())
     remote = [place for place in distinct if place.remote]
     repository = disk.worktree(context.cwd)
@@ -57,7 +62,7 @@ def read_fresh(
         attempt += 1
         # Work happens outside the write lock. Only a process that keeps losing takes it first.
         with database.writing() if attempt > _UNLOCKED_ATTEMPTS else nullcontext():
-            checked, passes = _check(database, disk, context, distinct)
+            checked, passes = _check(database, disk, context, distinct, prepare)
             committed = passes is None or passes.commit(checked.stored, repository)
             damaged = passes.damaged if passes and not repaired else []
             with database.reading():
@@ -78,29 +83,38 @@ def record_config_news(database: Database, disk: Disk, repository: str | None) -
 
 
 def _check(
-    database: Database, disk: Disk, context: Context, places: list[Place]
+    database: Database,
+    disk: Disk,
+    context: Context,
+    places: list[Place],
+    prepare: Callable[[Checked], object] | None,
 ) -> tuple[Checked, "Passes | None"]:
-    checked, passes = Checked({}, {}), None
+    checked, passes, present = Checked({}, {}), None, []
     with database.reading():
-        rows = [reads.source(database, *place.key) for place in places]
         for place in places:
-            if place.remote and (summary := reads.remote_summary(database, place.remote.identity)):
-                checked.remotes[place.remote.identity] = summary
+            stored, starts = reads.source(database, *place.key), ""
+            if place.remote:
+                summary = reads.remote_summary(database, place.remote.identity)
+                if summary:
+                    checked.remotes[place.remote.identity] = summary
+                if summary is None or summary.format is None:
+                    continue
+                starts = "\n".join(
+                    f"{name}/{held}" for name, _, held, *_ in summary.entries if held
+                )
+            if stored:
+                checked.stored[place.key] = stored
+            present.append((place, stored, starts))
 
-    for place, stored in zip(places, rows, strict=True):
-        starts = ""
-        if place.remote:
-            summary = checked.remotes.get(place.remote.identity)
-            if summary is None or summary.format is None:
-                continue
-            starts = "\n".join(f"{name}/{held}" for name, _, held, _, _ in summary.entries if held)
-        elif stored is None and not disk.may_be_folder(place.path):
+    for place, stored, starts in present:
+        if stored is None and not (place.remote or disk.may_be_folder(place.path)):
             continue
-        stale = stored.snapshot.stale(place.path) if stored else set()
+        stale: set[int] = set()
         if stored:
             if context.rehash:
                 stale = set(range(len(stored.snapshot.path_list())))
-            checked.stored[place.key] = stored
+            else:
+                stale = stored.snapshot.stale(place.path, prepare and partial(prepare, checked))
             if not stale and (stored.parser, stored.starts) == (faults.PARSER_VERSION, starts):
                 continue
         if passes is None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from operator import itemgetter
+from typing import Any
 
 from skilldb.discovery import faults
 from skilldb.discovery.plan import RENAME_OR_MOVE, Agent, Place, Plan
@@ -16,7 +17,11 @@ from skilldb.store.database import Database
 _DESCRIPTION_CUT = 1536
 
 
-def resolve(
+# The query's rows, and a skill for each.
+Ranking = tuple[list[Any], list[Skill]]
+
+
+def rank(
     database: Database,
     agent: Agent,
     plan: Plan,
@@ -24,8 +29,11 @@ def resolve(
     texts: Texts,
     name: str | None = None,
     ids: Collection[int] | None = None,
-) -> list[Skill]:
-    """Every candidate, by name and the strongest first; or only those of one name, or some ids."""
+) -> Ranking:
+    """Every candidate, by name and the strongest first; or only those of one name, or some ids.
+
+    This reads only the database, so it may be done before the places are known to be fresh.
+    """
     places = plan.places
     searched = [
         (position, checked.stored[place.key].id, place.prefix, _place_faults(place, checked))
@@ -67,7 +75,14 @@ def resolve(
             rows, chain([None], map(itemgetter(0), rows)), strict=False
         )
     ]
+    return rows, skills
 
+
+def finish(
+    ranking: Ranking, agent: Agent, plan: Plan, checked: Checked, name: str | None = None
+) -> list[Skill]:
+    """Apply the agent's own rules, which may look at the disk."""
+    rows, skills = ranking
     if agent.folder_cap:
         _cap_folders(skills, agent.folder_cap, checked)
     if agent.one_per_file:

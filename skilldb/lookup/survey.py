@@ -7,12 +7,12 @@ from typing import NamedTuple
 from skilldb.discovery import packages
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.packages import Layout
-from skilldb.discovery.plan import Place, Plan
+from skilldb.discovery.plan import Agent, Place, Plan
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import SkilldbError
 from skilldb.lookup import warnings
 from skilldb.lookup.freshness import Checked, Refresh, read_fresh
-from skilldb.lookup.resolve import resolve
+from skilldb.lookup.resolve import finish, rank
 from skilldb.lookup.skill import Skill, Texts
 from skilldb.lookup.view import Asker, look, new_disk
 from skilldb.problems import Problem, problem
@@ -57,8 +57,13 @@ def survey_layout(
             places.append(place)
 
     def read(checked: Checked) -> Survey:
+        def resolve(agent: Agent, plan: Plan, ids: set[int] | None = None) -> list[Skill]:
+            return finish(
+                rank(database, agent, plan, checked, texts, ids=ids), agent, plan, checked
+            )
+
         plain = agent._replace(one_per_file=False, folder_cap=None, described_by_body=False)
-        files = resolve(database, plain, Plan(places), checked, texts)
+        files = resolve(plain, Plan(places))
         found = warnings.of_places(database, context, agent, places, checked, files)
         if (committable := context.committable) is not None:
             ignored = {s.id for s in files if not s.place.remote and s.location not in committable}
@@ -80,7 +85,7 @@ def survey_layout(
         for package, plan in plans.items():
             above = _package_above(package, searched)
             ids = _ids_to_rule_on(searched[package], searched[above] if above else [], names)
-            ruling = resolve(database, agent, plan, checked, texts, ids=ids) if ids else []
+            ruling = resolve(agent, plan, ids) if ids else []
             rulings[package] = ruling
             found += warnings.of_duplicates(agent, ruling)
         everything = list(dict.fromkeys([*problems, *disk.problems, *found]))

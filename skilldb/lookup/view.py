@@ -11,7 +11,7 @@ from skilldb.discovery.plan import Agent, Plan
 from skilldb.errors import NotFoundError
 from skilldb.lookup import warnings
 from skilldb.lookup.freshness import Checked, Refresh, read_fresh, record_config_news
-from skilldb.lookup.resolve import resolve
+from skilldb.lookup.resolve import Ranking, finish, rank
 from skilldb.lookup.session import Session
 from skilldb.lookup.skill import ACTIVE, Skill, Texts
 from skilldb.problems import Problem
@@ -117,8 +117,20 @@ def look(
     disk = new_disk(database, context)
     plan = agent.plan(disk, context)
 
+    rankings: dict[object, Ranking] = {}
+
+    def ranking(checked: Checked) -> Ranking:
+        """One that was made during the check serves if it was made from the same rows."""
+        with database.reading():
+            generations = reads.generations(database, (row.id for row in checked.stored.values()))
+            state = *generations.items(), *(each.format for each in checked.remotes.values())
+            if state not in rankings:
+                rankings.clear()
+                rankings[state] = rank(database, agent, plan, checked, Texts(session), name)
+        return rankings[state]
+
     def read(checked: Checked) -> View:
-        candidates = resolve(database, agent, plan, checked, Texts(session), name)
+        candidates = finish(ranking(checked), agent, plan, checked, name)
         problems = [
             *disk.problems,
             *plan.problems,
@@ -127,6 +139,6 @@ def look(
         ]
         return View(agent, context, disk, plan, checked, candidates, problems)
 
-    view = read_fresh(database, disk, context, plan.places, read, refresh)
+    view = read_fresh(database, disk, context, plan.places, read, refresh, prepare=ranking)
     record_config_news(database, disk, view.repository)  # An agent may read files beside a skill.
     return view
