@@ -30,6 +30,19 @@ def settings_in(keys: Keys) -> Keys:
     return {key: value for key, value in keys.items() if not key.startswith("_")}
 
 
+def _digests(data: bytes, changed_at: int, before: Remembered | None) -> tuple[str, str]:
+    """A config file's digest, and a mark that vouches for it until the file is next touched.
+
+    The mark's lighter hash spares an unchanged lookup the loading of SHA-256, a tenth of its time.
+    """
+    from importlib.util import source_hash
+
+    mark = f"{PARSER_VERSION}:{changed_at}:{source_hash(data).hex()}"
+    if before and before.digest and before.keys.get("_mark") == mark:
+        return before.digest, mark
+    return f"{PARSER_VERSION}:{sha256(data)}", mark
+
+
 class Disk:
     def __init__(self, context: Context, recall: Callable[[str], Remembered | None]) -> None:
         self._context, self._recall = context, recall
@@ -130,13 +143,13 @@ class Disk:
                 self.config_news[path] = (before, None)
             return None
         try:
-            data = self.read(path)
+            data, changed_at = self.read(path), os.stat(path).st_ctime_ns
         except OSError as error:
             raise ConfigError(path, 0, f"cannot be read ({reason(error)})") from None
-        digest = f"{PARSER_VERSION}:{sha256(data)}"
+        digest, mark = _digests(data, changed_at, before)
         keys = secrets.reveal(before.keys, data) if before and before.digest == digest else None
         if keys is None:
-            keys = reader(path, data)
+            keys = reader(path, data) | {"_mark": mark}
         now = Remembered(digest, secrets.conceal(keys, data))
         if not before or before.digest != digest:
             self.config_news[path] = (before, now)

@@ -45,6 +45,7 @@ class Settings:
         self._disk, self._context, self._reader = disk, context, reader
         self._lists: dict[str, list[tuple[Entry, str, bool]]] = {"paths": [], "urls": []}
         self._permission: dict[str, tuple[str, str]] = {}
+        self._identities: dict[str, str] = {}
         self._displaced: list[Entry] = []
         self._problems: list[Problem] = []
 
@@ -77,6 +78,9 @@ class Settings:
                     (Entry(key, shown(key, text), path, line), text, personal)
                     for text, line in zip(keys[key], keys["_lines"][key], strict=True)
                 ]
+        self._identities.update(
+            zip(keys.get("urls", ()), keys.get("_identities", ()), strict=False)
+        )
         if keys.get("resets_permission"):
             self._permission.clear()
         for pattern, action in keys.get("permission", ()):
@@ -149,7 +153,7 @@ class Settings:
         if scheme.lower() not in ("http", "https") or not rest[:1].strip().strip("/"):
             self._note("bad-url", entry)
             return None
-        remote = Remote(url, identity(url), entry.text, expansions)
+        remote = Remote(url, self._identities.get(url) or identity(url), entry.text, expansions)
         folder = self._context.cache_folder(remote.identity)
         return Place("url", folder, entry.text, entry, remote=remote)
 

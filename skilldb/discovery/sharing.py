@@ -65,18 +65,18 @@ def _sent_by_child(messages: Iterator[bytes]) -> Iterator[BinaryIO]:
     reading, writing = os.pipe()
     with suppress(AttributeError, OSError):  # Where it can be had, room lets the child run ahead.
         fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    child = None
-    with suppress(OSError):
-        child = os.fork()
-    if child == 0:
-        try:
-            os.close(reading)
-            with open(writing, "wb") as sink:
-                for message in messages:
-                    sink.write(message)
-                    sink.flush()
-        finally:
-            os._exit(0)
+    parent, child = os.getpid(), None
+    try:
+        with suppress(OSError):
+            if (child := os.fork()) == 0:
+                os.close(reading)
+                with open(writing, "wb") as sink:
+                    for message in messages:
+                        sink.write(message)
+                        sink.flush()
+    finally:
+        if os.getpid() != parent:
+            os._exit(0)  # Whatever happened, it must not run the parent's clean-up.
     os.close(writing)
     try:
         with open(reading, "rb") as pipe:

@@ -6,6 +6,7 @@ from typing import Any
 from skilldb.discovery.disk import Keys
 from skilldb.discovery.formats import PLACEHOLDER, dig
 from skilldb.errors import ConfigError
+from skilldb.urls import identity
 
 _ACTIONS = ("allow", "ask", "deny")
 _SECTIONS = {"skills": ("paths", "urls"), "permission": ("skill",)}
@@ -34,6 +35,8 @@ def extract(path: str, tree: dict[str, Any], data: bytes) -> Keys:
                 raise ConfigError(path, key_line(skills, name), cause)
             keys[name] = [str(entry) for entry in entries]
             keys["_lines"][name] = [line(entry) for entry in entries]
+    if "urls" in keys:  # Kept, so that an unchanged lookup need hash nothing.
+        keys["_identities"] = [identity(url) for url in keys["urls"]]
 
     rules = dig(tree, "permission", "skill", of=object)
     if rules is not None:

@@ -16,6 +16,7 @@ UNSETTLED = 0
 # File systems round times, so a second write this soon may leave every field as it was.
 SETTLE_NS = 3_000_000_000
 
+_PACKED_UNSETTLED = array("q", [UNSETTLED]).tobytes()
 _BATCH = 500
 _FIELDS = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 
@@ -47,6 +48,8 @@ class Snapshot(NamedTuple):
     def stale(self, root: str, meanwhile: Callable[[], object] | None = None) -> set[int]:
         """The positions of the paths that may have changed. `meanwhile` is as for `share`."""
         paths = self.paths.split(b"\0") if self.paths else []
+        if _PACKED_UNSETTLED in self.stamps:
+            meanwhile = None  # Where there was a recent change, it would likely be wasted.
         parts = share(partial(_current, root), paths, _BATCH, meanwhile)
         packed = b"".join(part for _, part in sorted(parts))
         if packed == self.stamps:

@@ -110,34 +110,35 @@ def test_completion_offers_plain_skill_names(world):
     assert world.run(env=env).stdout == "plain,deploy\n"
 
 
+def imported_by(world, *command):
+    code = (
+        "import json, sys; from skilldb.cli.startup import import_click; import_click();"
+        "from skilldb.cli.main import run; assert run() == 0;"
+        "print(json.dumps(list(sys.modules)), file=sys.stderr)"
+    )
+    program = [sys.executable, "-c", code, "-q", *command]
+    done = subprocess.run(program, cwd=world.repo, env=world.env, capture_output=True)
+    return {name.partition(".")[0] for name in json.loads(done.stderr)}
+
+
 @pytest.mark.parametrize("command", ["list --json", "show a", "debug skill", "search a", "prompt"])
 def test_an_unchanged_lookup_imports_nothing_heavy(world, server, command):
     world.skill(f"{ROOT}/a")
     server.publish({"far": {"SKILL.md": skill_text("far").encode()}})
     world.config(urls=[server.url + "?token=secret"])
     world.run(*command.split())
-    code = (
-        "import json, sys; from skilldb.cli.startup import import_click; import_click();"
-        "from skilldb.cli.main import run; assert run() == 0;"
-        "print(json.dumps(list(sys.modules)), file=sys.stderr)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", code, *command.split()],
-        cwd=world.repo,
-        env=world.env,
-        capture_output=True,
-    )
-    loaded = {name.partition(".")[0] for name in json.loads(done.stderr)}
-    assert not loaded & {
-        "inspect",
-        "sqlalchemy",
-        "alembic",
-        "yaml",
-        "requests",
-        "rich",
-        "inotify_simple",
-        "mcp",
-    }
+    heavy = {"sqlalchemy", "alembic", "yaml", "requests", "rich", "inotify_simple", "mcp"}
+    heavy |= {"inspect", "subprocess"}
+    assert not imported_by(world, *command.split()) & heavy
+
+
+def test_a_config_file_is_hashed_only_once_touched_and_parsed_only_once_changed(world, server):
+    config = world.config(urls=[server.url + "?token=secret"])
+    lookup, watched = ("--offline", "permissions"), {"hashlib", "yaml", "sqlalchemy"}
+    assert imported_by(world, *lookup) >= watched
+    assert imported_by(world, *lookup) & watched == set()
+    config.touch()
+    assert imported_by(world, *lookup) & watched == {"hashlib"}
 
 
 def test_click_and_later_imports_get_the_real_modules_in_the_end():
