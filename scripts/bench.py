@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,6 +73,10 @@ class Tree:
         ]
         command = ["git", *identity, *arguments]
         subprocess.run(command, cwd=self.repo, check=True, stdout=subprocess.DEVNULL)
+
+
+def _remove(file: Path) -> None:
+    file.unlink(missing_ok=True)
 
 
 def run(job: Job, output: Path) -> tuple[float, float]:
@@ -187,18 +192,22 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
     }
     if options.everything:
         more = ["list", "permissions", "shadows --all", "agents", "scan", "remote status"]
+        more += ["remote refresh", "db upgrade"]
         more += ["db status", "db check", "db gc", f"where {edited}", f"log {tree.name} -p"]
         unchanged |= {
             " ".join(text.split()[:2]).split(" /")[0]: job(*text.split()) for text in more
         }
         unchanged["sql"] = job("sql", "SELECT source, count(*) FROM effective_skills GROUP BY 1")
         unchanged["doctor --all"] = job("doctor", "--all")
+        copy = options.work / "copy.db"
+        unchanged["db backup"] = job("db", "backup", str(copy), before=partial(_remove, copy))
+    last = {}  # It clears the search index, so it comes after the rest.
     changing = {
         "after one edit": job("list", "--json", before=edit),
-        "no database": job(
-            "--db", str(fresh), "list", "--json", before=lambda: fresh.unlink(missing_ok=True)
-        ),
+        "no database": job("--db", str(fresh), "list", "--json", before=partial(_remove, fresh)),
     }
+    if options.everything:
+        last["db rebuild"] = job("db", "rebuild")
     if options.remote:
         del changing["no database"]  # That would be a first fetch, which has a line of its own.
     needs_commits = not options.only or {"provenance", "lock", "verify", "diff"} & {*options.only}
@@ -215,7 +224,7 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
     print(f"\n{shape}: {tree.count:,} skills in effect")
     print(f"{'job':<16}{'ms':>8}{'MB':>6}{'target':>9}{'ms':>7}{'ratio':>7}")
     missed = 0
-    for group in (unchanged, changing):
+    for group in (unchanged, changing, last):
         chosen = {name: each for name, each in group.items() if name in (options.only or group)}
         times = measure(peers | chosen, options) if chosen else {}
         for name, (elapsed, memory) in times.items():

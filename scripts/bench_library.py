@@ -7,12 +7,15 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mcp import Client, StdioServerParameters
 
 import skilldb
 
 GET_MS, MCP_LOAD_MS = 0.1, 2.5
+OTHERS = ("doctor", "lock", "verify", "remote_status", "remote_refresh")
+OTHERS += ("db_status", "db_upgrade", "db_check", "db_gc", "db_rebuild")
 
 
 def enough(times: list[float]) -> bool:
@@ -45,6 +48,11 @@ async def mcp_load_ms(name: str) -> float:
     return statistics.median(times) * 1000
 
 
+def backup(index: skilldb.Index) -> None:
+    with TemporaryDirectory() as folder:
+        index.db_backup(f"{folder}/copy.db")
+
+
 def main(name: str, everything: bool) -> int:
     with skilldb.Index() as index:
         assert index.get(name)
@@ -59,7 +67,11 @@ def main(name: str, everything: bool) -> int:
             "provenance": lambda: index.provenance(name),
             "where": lambda: index.where("0" * 64),
             "sql": lambda: index.sql("SELECT count(*) FROM effective_skills"),
-            "doctor": index.doctor,
+            "require": lambda: index.require(name),
+            "watch (start)": index.watch,
+            "diff": lambda: index.diff("HEAD~1"),
+            "db_backup": lambda: backup(index),
+            **{method: getattr(index, method) for method in OTHERS},
         }
         for method, call in calls.items() if everything else ():
             print(f"{'.' + method:<18}{median_ms(call, 1):8.2f}", flush=True)
