@@ -34,9 +34,8 @@ QUERIES = {
 def commands(
     command: click.Command = cli, parent: click.Context | None = None
 ) -> Iterator[click.Context]:
-    context = click.Context(
-        command, parent, command.name if parent else "skilldb", terminal_width=96
-    )
+    name = command.name if parent else "skilldb"
+    context = click.Context(command, parent, name, terminal_width=96, **command.context_settings)
     yield context
     if isinstance(command, click.Group):
         for name in command.list_commands(context):

@@ -81,7 +81,11 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     ),
     "bad-url": (ERROR, "{} is not an http or https URL", "correct the entry"),
     # Remote sources.
-    "remote-failed": (ERROR, "{}", "if this lasts, check the URL or tell its publisher"),
+    "remote-failed": (
+        ERROR,
+        "{}",
+        "check the URL or tell its publisher; `skilldb remote refresh` tries again",
+    ),
     "remote-entry-skipped": (WARNING, "{}", "ask the publisher to correct the index"),
     # The database.
     "database-unusable": (WARNING, "{}", "answering from memory, and recording nothing"),

@@ -25,6 +25,8 @@ class App:
         self.cwd: str | None = None
         self.quiet = False
         self.runs_long = False  # Warnings then print at once, as there is no end to wait for.
+        # The command that lists the warnings past the first few. With none, all are printed.
+        self.rest_listed_by: str | None = "skilldb doctor"
         self._problems: dict[Problem, None] = {}
 
     def open(self, cwd: str | None, db: str | None, quiet: bool, **options: Any) -> None:
@@ -50,11 +52,11 @@ class App:
             self._problems,
             key=lambda p: (not p.code.startswith(("database", "other")), p.severity != ERROR),
         )
-        for problem in problems[:_SHOWN_WARNINGS]:
+        shown = problems[:_SHOWN_WARNINGS] if self.rest_listed_by else problems
+        for problem in shown:
             error_line("warning", str(problem))
-        if len(problems) > _SHOWN_WARNINGS:
-            rest = len(problems) - _SHOWN_WARNINGS
-            error_line("warning", f"and {rest} more; `skilldb doctor` lists them all")
+        if rest := len(problems) - len(shown):
+            error_line("warning", f"and {rest} more; `{self.rest_listed_by}` lists them all")
 
     @property
     def unseen(self) -> list[Problem]:
@@ -70,8 +72,13 @@ def json_option(command: F) -> F:
 
 
 def all_option(command: F) -> F:
+    def widen(context: click.Context, _: click.Parameter, everything: bool) -> bool:
+        if everything and context.obj:
+            context.obj.rest_listed_by = "skilldb doctor --all"
+        return everything
+
     every = "Cover every package in the repository."
-    return click.option("--all", "everything", is_flag=True, help=every)(command)
+    return click.option("--all", "everything", is_flag=True, callback=widen, help=every)(command)
 
 
 def complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[Any]:

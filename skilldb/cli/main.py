@@ -12,6 +12,7 @@ from skilldb import __version__
 from skilldb.cli.app import App
 from skilldb.cli.output import error_line
 from skilldb.discovery import agents, sharing
+from skilldb.discovery.reading import reason
 from skilldb.errors import NotFoundError, SkilldbError
 
 # For each module: the heading in the help, and its commands.
@@ -75,12 +76,22 @@ def cli(context: click.Context, /, **options: Any) -> None:
     sharing.may_fork = hasattr(os, "fork") and (os.cpu_count() or 1) > 1
 
 
+def _unexpected(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename}: {reason(error)}" if error.filename else reason(error)
+    return f"{type(error).__name__}: {error}; set SKILLDB_DEBUG=1 to see where"
+
+
 def run() -> int:
     """Run the command line, and return the exit status. No traceback reaches the user."""
-    app, status, message, stdout = App(), 0, None, sys.stdout
-    if sys.stdout is None or sys.stderr is None:  # Closed by the shell.
+    if sys.stdout is None:  # Closed by the shell.
         return 2
-    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+    # Always buffered: under PYTHONUNBUFFERED, Python drops the rest of a write that ends early.
+    stdout = sys.stdout = open(  # noqa: SIM115
+        sys.stdout.fileno(), "w", encoding="utf-8", errors="backslashreplace", closefd=False
+    )
+    app, status, message = App(), 0, None
     try:
         status = cli.main(prog_name="skilldb", obj=app, standalone_mode=False) or 0
         sys.stdout.flush()
@@ -99,8 +110,7 @@ def run() -> int:
     except Exception as error:
         if os.environ.get("SKILLDB_DEBUG"):
             raise
-        hint = "" if isinstance(error, OSError) else "; set SKILLDB_DEBUG=1 to see where"
-        status, message = 2, f"{type(error).__name__}: {error}{hint}"
+        status, message = 2, _unexpected(error)
     with suppress(OSError):
         app.print_warnings()
         if message:

@@ -1,11 +1,24 @@
 """lock, verify and diff."""
 
+import signal
+import sys
+from contextlib import AbstractContextManager
+
 import click
 
 from skilldb.cli.app import App, json_option
 from skilldb.cli.output import note, print_json, short, working
 from skilldb.cli.reports import format_options, report_differences
 from skilldb.text import one_line
+
+
+def _reviewing(what: str, app: App) -> AbstractContextManager[object]:
+    app.rest_listed_by = None  # Only these commands know what the lock leaves out.
+    # They copy skills to a temporary folder, which a cancelled job should not leave behind.
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    return working(what, app.quiet)
 
 
 @click.command()
@@ -20,7 +33,7 @@ def lock(app: App, as_json: bool) -> int:
     Example:
       skilldb lock
     """
-    with working("Locking", app.quiet):
+    with _reviewing("Locking", app):
         locked = app.index.lock(app.cwd)
     if as_json:
         print_json(locked)
@@ -44,7 +57,7 @@ def verify(app: App, local: bool, form: str, as_json: bool) -> int:
     Example:
       skilldb verify --format markdown
     """
-    with working("Verifying", app.quiet):
+    with _reviewing("Verifying", app):
         differences = app.index.verify(app.cwd, local=local)
     form = "json" if as_json else form
     report_differences(form, "Differences from skilldb.lock", differences, app.unseen, "error")
@@ -69,7 +82,7 @@ def diff(app: App, base: str, head: str | None, exit_code: bool, form: str, as_j
     Example:
       skilldb diff HEAD
     """
-    with working("Comparing", app.quiet):
+    with _reviewing("Comparing", app):
         differences = app.index.diff(base, head, app.cwd)
     form = "json" if as_json else form
     report_differences(form, "Changes to skills", differences, app.unseen, "note")

@@ -121,12 +121,17 @@ class Client:
             headers["If-None-Match"] = known.etag
         elif known and known.last_modified:
             headers["If-Modified-Since"] = known.last_modified
+        reply = None
         try:
             reply, final = self._follow(url, headers)
             with reply:
                 return self._take(reply, url, final, into, budget, known if headers else None)
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
             raise RemoteError(_cause(error)) from None
+        except OSError as error:
+            if reply is None:  # Nothing was written yet, so the cache is not to blame.
+                raise RemoteError(_cause(error)) from None
+            raise
 
     def _follow(self, url: str, headers: dict[str, str]) -> tuple[requests.Response, str]:
         for hop in range(_REDIRECTS):
@@ -214,6 +219,8 @@ def _cause(error: BaseException) -> str:
     """Our own words, because a library's message may quote the URL."""
     text = f"{type(error).__name__} {error!r}"
     for sign, cause in (
+        ("CA certificate bundle", "the file in REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE is missing"),
+        ("dependencies for SOCKS", "a SOCKS proxy needs the package PySocks"),
         ("SSL", "the TLS connection failed; check the certificate or the CA bundle"),
         ("Proxy", "the proxy cannot be reached"),
         ("NameResolution", "the host name is not known"),

@@ -2,12 +2,14 @@
 
 import os
 import stat
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from skilldb.discovery.files import Files, FileState
 from skilldb.discovery.reading import ABSENT, hash_file, reason
 from skilldb.discovery.sharing import share
+from skilldb.discovery.walk import SKILL_FILE, folder_of
 from skilldb.problems import problem
+from skilldb.review import LOCK_FILE
 from skilldb.review.checkout import Checkout
 from skilldb.review.tree import Tree
 
@@ -37,6 +39,14 @@ class Worktree(Tree):
 
     def ignored(self) -> list[str]:
         return [path for checkout in self._checkouts for path in checkout.ignored()]
+
+    def unlocked_submodules(self) -> Iterator[tuple[str, list[str]]]:
+        """Each submodule that has no lock of its own, with the folders of its skills."""
+        for each in self._checkouts[1:]:
+            if LOCK_FILE not in each.paths:
+                files = (each.prefix + path for path in each.paths)
+                folders = [folder_of(path) for path in files if path.endswith(f"/{SKILL_FILE}")]
+                yield each.prefix.rstrip("/"), folders
 
     def _mode(self, path: str) -> int:
         """0 for a file that is not there, or cannot be seen."""

@@ -71,6 +71,10 @@ class Database:
         engine = sqlalchemy.create_engine(
             "sqlite://", creator=lambda: self.raw, poolclass=sqlalchemy.StaticPool
         )
+        # It would take Ctrl-C for a lost server, and close the connection under us.
+        sqlalchemy.event.listen(
+            engine, "handle_error", lambda context: setattr(context, "is_disconnect", False)
+        )
         self._core = engine.connect()
         return self._core
 

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import resource
 import signal
 import subprocess
 import sys
@@ -84,13 +85,40 @@ def test_a_terminal_gets_colour_and_alignment(world):
     assert [row.split("project")[0] for row in rows[1:]] == ["a       ", "議事録  "]
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("command", [["debug", "skill"], ["show", "a"]])
-def test_a_closed_pipe_is_quiet(world, command):
+def test_a_closed_pipe_is_quiet(world, command, unbuffered):
     world.skill(f"{ROOT}/a", body="line\n" * 200_000)
-    process = world.start(*command)
+    process = world.start(*command, env={"PYTHONUNBUFFERED": unbuffered})
     process.stdout.read(10)
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_output_that_is_cut_short_is_an_error_even_if_unbuffered(world):
+    world.skill(f"{ROOT}/a", body="line\n" * 200_000)
+    world.run("show", "a")
+    with world.path("out").open("wb") as out:
+        process = world.start(
+            *("show", "a"),
+            stdout=out,
+            env={"PYTHONUNBUFFERED": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        )
+    assert (process.communicate()[1], process.returncode) == (b"error: file too large\n", 2)
+
+
+def test_a_closed_standard_error_loses_only_the_warnings(world):
+    world.skill(f"{ROOT}/a")
+    world.write(f"{ROOT}/b/SKILL.md", "No header")
+    assert [s["name"] for s in world.json("list", preexec_fn=lambda: os.close(2))] == ["a"]
+
+
+def test_the_warnings_left_out_are_listed_by_the_command_named(world):
+    for number in range(7):
+        world.write(f"pkg/{ROOT}/{number}/SKILL.md", "No header")
+    assert "and 2 more; `skilldb doctor --all`" in world.run("scan", "--all").stderr
+    assert len(world.json("doctor", "--all", status=1)) == 7
 
 
 def test_ctrl_c(world):

@@ -1,9 +1,11 @@
 import base64
 import gzip
 import json
+import ssl
 import threading
 
 import pytest
+import trustme
 from skill_server import SkillServer
 from world import skill_text
 
@@ -162,3 +164,27 @@ def test_https_never_leads_to_http():
     assert resolve("https://a/b/index.json", "c") == "https://a/b/c"
     with pytest.raises(RemoteError, match="HTTPS to HTTP"):
         resolve("https://a/", "http://a/")
+
+
+def test_https_needs_the_right_authority_and_says_what_is_wrong(world, server):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    server.publish({"far": {"SKILL.md": skill_text("far").encode()}})
+    world.config(urls=[server.url.replace("http:", "https:")])
+    ours = world.write("~/ours.pem", authority.cert_pem.bytes())
+    other = world.write("~/other.pem", trustme.CA().cert_pem.bytes())
+    for bundle, cause in ((other, "the TLS connection failed"), ("gone", "CA_BUNDLE is missing")):
+        env = {"REQUESTS_CA_BUNDLE": str(bundle)}
+        assert cause in world.run("remote", "refresh", env=env, status=3).stderr
+    world.run("remote", "refresh", env={"REQUESTS_CA_BUNDLE": str(ours)})
+    assert world.names() == ["far"]
+
+
+def test_a_proxy_is_used(world, server):
+    proxy = SkillServer()
+    proxy.publish({"far": {"SKILL.md": skill_text("far").encode()}})
+    world.config(urls=[server.url])
+    assert world.json("list", env={"HTTP_PROXY": proxy.url})[0]["name"] == "far"
+    proxy.stop()
+    assert server.requests == []

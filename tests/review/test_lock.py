@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 from doc_examples import DOCS
@@ -77,6 +78,33 @@ def test_submodules(world, locked, folder):
     world.git("clone", "-q", ".", "../clone")
     assert "submodule" in world.run("verify", cwd="../clone", status=3).stderr
     assert world.json("lock", cwd="../clone", status=3)["changed"] is False
+
+
+def test_a_submodule_with_skills_of_its_own_is_reported_until_it_has_a_lock(world, locked):
+    world.skill(f"third/{ROOT}/sub")
+    world.git("init", "-q", cwd=world.path("third"))
+    assert "third: this is another repository with skills" in world.run("verify").stderr
+    world.run("lock", cwd="third")
+    assert world.run("verify").stderr == ""
+
+
+def test_every_file_that_is_not_locked_is_named(world, locked):
+    for number in range(7):
+        world.write(f"{ROOT}/deploy/{number}.log", "")
+    for command in ("lock", "verify"):
+        assert world.run(command).stderr.count(".log: git ignores this") == 7
+
+
+def test_a_cancelled_job_leaves_no_temporary_folder(world, server):
+    asked, scratch = threading.Event(), world.root / "scratch"
+    scratch.mkdir()
+    server.faults["index.json"] = lambda request: (asked.set(), server.stopped.wait())
+    world.config(urls=[server.url])
+    process = world.start("lock", env={"TMPDIR": str(scratch)})
+    assert asked.wait(60) and os.listdir(scratch)
+    process.terminate()
+    assert (process.communicate(), process.returncode) == ((b"", b""), 143)
+    assert os.listdir(scratch) == []
 
 
 def test_an_attribute_does_not_hide_what_was_committed(world, locked):

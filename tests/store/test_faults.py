@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from chaos import run_chaos
+from sqlalchemy.engine.default import DefaultDialect
 from world import ROOT
 
 from skilldb import SkilldbError
@@ -157,3 +158,18 @@ def test_a_clock_set_back(world, monkeypatch):
     world.skill(f"{ROOT}/a", body="newer")
     assert [difference.kind for difference in world.ask("scan")] == ["changed"]
     assert [change.event for change in world.ask("log")] == ["changed", "first-seen"]
+
+
+def test_an_interrupt_inside_a_statement_is_passed_on_and_the_index_lives(world, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    world.skill(f"{ROOT}/a")
+    with world.index() as index:
+        index.list(world.repo)
+        world.skill(f"{ROOT}/b")
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(DefaultDialect, "do_execute", interrupt)
+            index.list(world.repo)
+        assert [change.name for change in index.log(cwd=world.repo)] == ["b", "a"]
+    assert world.codes == []
