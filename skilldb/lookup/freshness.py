@@ -21,11 +21,12 @@ T = TypeVar("T")
 _UNLOCKED_ATTEMPTS = 3
 
 
-class Checked(NamedTuple):
+class Checked:
     """The places that have rows, and the remote sources, as just checked."""
 
-    stored: dict[tuple[str, bool], Stored]
-    remotes: dict[str, RemoteSummary]
+    def __init__(self) -> None:
+        self.stored: dict[tuple[str, bool], Stored] = {}
+        self.remotes: dict[str, RemoteSummary] = {}
 
 
 class Refresh(NamedTuple):
@@ -89,7 +90,7 @@ def _check(
     places: list[Place],
     prepare: Callable[[Checked], object] | None,
 ) -> tuple[Checked, "Passes | None"]:
-    checked, passes, present = Checked({}, {}), None, []
+    checked, passes, present = Checked(), None, []
     with database.reading():
         for place in places:
             stored, starts = reads.source(database, *place.key), ""

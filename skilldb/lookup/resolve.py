@@ -10,7 +10,6 @@ from skilldb.discovery import faults
 from skilldb.discovery.plan import RENAME_OR_MOVE, Agent, Place, Plan
 from skilldb.lookup.freshness import Checked
 from skilldb.lookup.skill import ACTIVE, DISABLED, SHADOWED, SKIPPED, Skill, Texts
-from skilldb.remote.terms import FILES_FORMAT
 from skilldb.store import resolution
 from skilldb.store.database import Database
 
@@ -101,8 +100,11 @@ def finish(
 
 
 def _place_faults(place: Place, checked: Checked) -> int:
-    foreign = place.remote and checked.remotes[place.remote.identity].format != FILES_FORMAT
-    return faults.FOREIGN if foreign else 0
+    if place.remote is None:
+        return 0
+    from skilldb.remote.terms import FILES_FORMAT
+
+    return faults.FOREIGN if checked.remotes[place.remote.identity].format != FILES_FORMAT else 0
 
 
 def _permission(rules: Sequence[tuple[str, str]]) -> Callable[[str], str] | None:

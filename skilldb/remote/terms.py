@@ -1,4 +1,4 @@
-"""The formats of an index, and when a source is asked again. Every lookup may need these."""
+"""The formats of an index, and when a source is asked again."""
 
 DEFAULT_MAX_AGE = 3600.0
 SHORTEST_MAX_AGE = 60.0
