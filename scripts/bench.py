@@ -34,7 +34,7 @@ TARGETS = {
     "after one edit": ("O / 2", "O / 3", "O / 8"),
     "no database": ("1 O", "1 O", "O / 2"),
     **dict.fromkeys(("search", "prompt", "prompt --for"), ("2 F", "2.5 F", "O / 15")),
-    **dict.fromkeys(("why", "provenance", "log"), ("O / 2", "O / 3", "O / 6")),
+    **dict.fromkeys(("why", "why, absent", "provenance", "log"), ("O / 2", "O / 3", "O / 6")),
     "scan --all": ("O / 2", "1 O", "O / 4"),
     **dict.fromkeys(("lock", "verify", "diff"), (None, "2 O", None)),
 }
@@ -46,6 +46,7 @@ class Job(NamedTuple):
     cwd: Path
     env: dict[str, str]
     before: Callable[[], object] | None = None
+    status: int = 0
 
 
 class Tree:
@@ -89,7 +90,7 @@ def run(job: Job, output: Path) -> tuple[float, float]:
         _, status, usage = os.wait4(process.pid, 0)
         elapsed = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode != job.status:
         sys.exit(f"{job.command} failed: {output.with_suffix('.err').read_text()[-500:]}")
     return elapsed * 1000, usage.ru_maxrss / 1024
 
@@ -183,6 +184,7 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
         "prompt": job("prompt"),
         "prompt --for": job("prompt", "--budget", "16000", "--for", QUERY),
         "why": job("why", tree.name),
+        "why, absent": job("why", "no-such-skill")._replace(status=1),
         "provenance": job("provenance", tree.name),
         "log": job("log"),
         "scan --all": job("scan", "--all"),

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,12 +12,14 @@ from skilldb.discovery.context import upward, within
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.plan import Agent, Place
 from skilldb.discovery.reading import read_bytes
+from skilldb.discovery.sharing import share
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import ConfigError
 from skilldb.lookup.view import View
 
 _LIKE_SKILL_FILE = re.compile(r"(?i)\s*skills?\s*\.(md|markdown)(\.md|\.txt)?\s*")
 _DEPTH_OUTSIDE_GIT = 4
+_BATCH = 100
 
 
 class Absence(NamedTuple):
@@ -29,16 +31,27 @@ class Absence(NamedTuple):
 
 def skill_files(root: str, depth: int = limits.SOURCE_DEPTH) -> Iterator[str]:
     """Each file below `root` that is called SKILL.md or nearly so, hidden or not."""
-    waiting = [(root, depth)]
-    while waiting:
-        folder, left = waiting.pop()
-        with suppress(OSError), os.scandir(folder) as scan:
+    level = [root]
+    for _ in range(depth + 1):
+        listings, level = share(_list, level, _BATCH), []
+        for _, (folders, files) in listings:
+            level += folders
+            yield from files
+        if not level:
+            return
+
+
+def _list(parents: Sequence[str]) -> tuple[list[str], list[str]]:
+    folders, files = [], []
+    for parent in parents:
+        with suppress(OSError), os.scandir(parent) as scan:
             for item in scan:
                 if item.is_dir(follow_symlinks=False):
-                    if left and item.name != ".git":
-                        waiting.append((item.path, left - 1))
+                    if item.name != ".git":
+                        folders.append(item.path)
                 elif item.name[0] in "sS " and _LIKE_SKILL_FILE.fullmatch(item.name):
-                    yield item.path
+                    files.append(item.path)
+    return folders, files
 
 
 def skill_file_at(path: str) -> str | None:
@@ -50,12 +63,12 @@ def skill_file_at(path: str) -> str | None:
 
 def name_in(file: str, wanted: str = "") -> str:
     """The file's name as a skill. With `wanted`, files that cannot have it are not parsed."""
-    from skilldb.discovery.header import parse
-
     name = None
     with suppress(OSError):
         data = read_bytes(file, limits.SKILL_BYTES)
         if os.fsencode(wanted) in data or b"\0" in data[:4]:
+            from skilldb.discovery.header import parse
+
             name = parse(data).name
     return name or os.path.basename(os.path.dirname(file))
 
@@ -74,11 +87,14 @@ def search(view: View, name: str) -> list[Absence]:
         if not (root and within(view.disk.real(folder), root)):
             files.update(skill_files(folder))
     files -= {skill.location for skill in view.candidates}
-    return [
-        explain(view, file)
-        for file in sorted(files)
-        if name in (os.path.basename(os.path.dirname(file)), name_in(file, name))
-    ]
+
+    def called_so(batch: Sequence[str]) -> list[str]:
+        return [
+            f for f in batch if name in (os.path.basename(os.path.dirname(f)), name_in(f, name))
+        ]
+
+    found = [file for _, batch in share(called_so, list(files), _BATCH) for file in batch]
+    return [explain(view, file) for file in sorted(found)]
 
 
 def explain(view: View, file: str) -> Absence:

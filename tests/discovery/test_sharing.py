@@ -53,3 +53,12 @@ def test_a_shared_pass_records_what_the_library_alone_finds(world):
     bodies = [skill.content for skill in alone.list(world.repo)]
     assert [each["content"] for each in world.json("debug", "skill")] == bodies
     world.run("db", "check")
+
+
+def test_a_shared_search_for_an_absent_skill_misses_no_package(world):
+    for number in range(1700):
+        world.skill(f"other/{number}", "lost" if number % 800 == 0 else None)
+    found = [
+        world.short(each["location"]) for each in world.json("why", "lost", status=1)["absent"]
+    ]
+    assert found == ["other/0", "other/1600", "other/800"]
