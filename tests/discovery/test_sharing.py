@@ -62,3 +62,21 @@ def test_a_shared_search_for_an_absent_skill_misses_no_package(world):
         world.short(each["location"]) for each in world.json("why", "lost", status=1)["absent"]
     ]
     assert found == ["other/0", "other/1600", "other/800"]
+
+
+def test_a_ranking_made_during_the_check_is_dropped_after_a_change(world, settle):
+    world.skill(f"{ROOT}/a")
+    for number in range(8000):
+        world.path(f"{ROOT}/{number}").mkdir()
+    changes = {
+        ("a",): lambda: None,
+        ("b",): lambda: world.skill(f"{ROOT}/a", "b"),
+        ("b", "c"): lambda: world.skill(f"{ROOT}/7999", "c"),
+        ("b", "c", "d"): lambda: world.skill(f"~/{ROOT}/d"),
+        ("c", "d"): world.path(f"{ROOT}/a/SKILL.md").unlink,
+    }
+    for names, change in changes.items():
+        settle()
+        world.names()  # Records settled stamps, without which nothing is ranked early.
+        change()
+        assert tuple(skill["name"] for skill in world.json("list")) == names
