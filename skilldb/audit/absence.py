@@ -78,7 +78,7 @@ def search(view: View, name: str) -> list[Absence]:
     context, root = view.context, view.repository
     nearby = [place.path for place in (*view.plan.places, *(p for p, _ in view.plan.ignored))]
     above = upward(root or context.cwd)[1:] + ([] if context.no_home else [context.home])
-    markers = {marker for agent in agents.every() for marker in agent.markers}
+    markers = agents.markers()
     nearby += [
         f"{folder}/{m}/{s}" for folder in above for m in markers for s in ("skill", "skills")
     ]

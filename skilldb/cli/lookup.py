@@ -20,7 +20,7 @@ def _status(skill: Skill) -> str:
 
 
 def _as_json(skills: list[Skill], batch: int = 100) -> Iterator[bytes]:
-    """Skills in effect, as `print_json` gives them, and five times as fast."""
+    """Skills in effect, as `print_json` gives them, but without a dictionary for each."""
     for start in range(0, len(skills), batch):
         objects = [
             f'{{"name": {quoted(s.name)}, "description": {quoted(s.description)}, '

@@ -40,7 +40,7 @@ def share(
     from select import select
 
     # A child works from the front and this process from the back, until they meet. So a child
-    # that is slow, or dies, is never waited for.
+    # that is slow, or dies, leaves no work undone.
     with _sent_by_child(pickle.dumps(batch(start)) for start in starts) as pipe:
         if meanwhile:
             meanwhile()

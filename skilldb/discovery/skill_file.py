@@ -56,9 +56,8 @@ def read(request: Request, texts: list[Text] | None) -> Outcome:
     from skilldb.discovery.header import parse  # PyYAML loads only for something new.
 
     text = parse(data)
-    bits = links | faults.HAS_CR * (b"\r" in data)  # Git may store such a file otherwise.
-    for fault in text.faults:
-        bits |= faults.BITS[fault.code]
+    bits = links | faults.mask(*(fault.code for fault in text.faults))
+    bits |= faults.HAS_CR * (b"\r" in data)  # Git may store such a file otherwise.
     if texts is not None and text.head and not faults.may_be_private(bits):
         texts.append(
             (digest, json.dumps(text.metadata), json.dumps(text.head), json.dumps(text.body))

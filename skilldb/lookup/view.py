@@ -81,8 +81,9 @@ class View:
 
         near = self.near_names(name)
         hint = f"did you mean {', '.join(near)}?" if near else "`skilldb why` looks for the cause"
+        composed = normalize("NFC", name)
         for known in self.by_name:
-            if normalize("NFC", known) == normalize("NFC", name):
+            if normalize("NFC", known) == composed:
                 hint = f"one looks the same, but is spelled {known!a} and not {name!a}"
         return NotFoundError(f"no skill named '{name}' is in effect here; {hint}")
 

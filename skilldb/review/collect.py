@@ -25,13 +25,12 @@ from skilldb.review.tree import OUTSIDE, Tree
 
 def collect(tree: Tree, contactable: Container[str] | None, offline: bool = False) -> Manifest:
     """Remote sources are downloaded afresh. What could not be seen is added to `tree.problems`."""
-    everyone = agents.every()
-    layout = listed_layout(tree.root, tree.own, {m for agent in everyone for m in agent.markers})
+    layout = listed_layout(tree.root, tree.own, agents.markers())
     manifest, skills, places = Manifest({}, {}, {}), dict[str, Skill](), set[Place]()
     with TemporaryDirectory(prefix="skilldb-") as home, closing(Session()) as session:
         context = Context(tree.root, home, {}, no_home=True, offline=offline, fence=tree.root)
         context = context._replace(committable=tree, contactable=contactable)
-        for agent in everyone:
+        for agent in agents.every():
             if any(layout.holding[marker] for marker in agent.markers):
                 asker = Asker(session, _whatever_the_line_ends(agent), context)
                 found = session.lookup(

@@ -64,7 +64,7 @@ def _survey(
         for path in tree.ignored()
         if any(folder in new.items for folder in upward(path)[1:])
     ]
-    markers = {marker for agent in agents.every() for marker in agent.markers}
+    markers = agents.markers()
     problems += [
         problem("not-locked", submodule, 0, "this is another repository with skills of its own")
         for submodule, folders in tree.unlocked_submodules()

@@ -32,7 +32,7 @@ def dumps(manifest: Manifest) -> str:
     blocks = [[json.dumps({_FIRST: FORMAT})]]
     for file, keys in sorted(manifest.configs.items()):
         blocks.append([json.dumps({"config": file, key: keys[key]}) for key in sorted(keys)])
-    # These lines are so many that they are put together by hand, which is three times as fast.
+    # These lines are so many that they are put together by hand, which is twice as fast.
     for key, item in sorted(manifest.items.items()):
         facts = [f'"name": {quoted(item.name)}', *wins.get(key, ())]
         facts += [_file_facts(path, *state) for path, state in sorted(item.files.items())]
@@ -69,7 +69,7 @@ def loads(path: str, text: str) -> Manifest:
         cause = "the lock has merge conflict markers; merge the skills, then run `skilldb lock`"
         raise SkilldbError(f"{path}:{number}: {cause}")
     version = readable_format(path, text)
-    lines = [pair for pair in enumerate(map(str.strip, text.split("\n")), 1) if pair[1]]
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if lines and not version:
         raise SkilldbError(f"{path}:1: this is not a skilldb lock, or it is cut off; {_AGAIN}")
     if not lines or "".join(lines[-1][1].split()) != f'{{"{_LAST}":true}}':
@@ -78,8 +78,9 @@ def loads(path: str, text: str) -> Manifest:
     manifest, parse = Manifest({}, {}, {}), json.JSONDecoder().raw_decode
     for number, line in lines[1:-1]:
         try:
-            facts, end = parse(line)
-            if end < len(line):
+            bare = line.strip(" \t\r")  # Only what JSON counts as blank.
+            facts, end = parse(bare)
+            if end < len(bare):
                 raise ValueError
             _take(facts, manifest)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

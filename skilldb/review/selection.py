@@ -15,7 +15,7 @@ from skilldb.review.commit import LINK, CommitTree
 from skilldb.text import decode
 
 _NAMES_WORTH_A_SEARCH = 100
-_MARKERS = "|".join(re.escape(marker) for agent in agents.every() for marker in agent.markers)
+_MARKERS = "|".join(map(re.escape, sorted(agents.markers())))
 # A config file, a config folder, or what lies directly in one.
 is_config = re.compile(rf"(?:^|/)(?:{_MARKERS})(?:/[^/]+)?$").search
 

@@ -73,15 +73,14 @@ def apply(
 ) -> Stored:
     """Write a delta. The caller holds the write lock and has seen that `stored` is current."""
     core = database.core
+    # In the order of the table's columns.
+    state = {"generation": generation, "parser": faults.PARSER_VERSION, "starts": starts}
+    state |= delta.snapshot._asdict()
     if stored is None:
-        state = generation, faults.PARSER_VERSION, starts, *delta.snapshot
-        source_id = _insert_row(core, sources, storable(place.path), place.hidden, *state)
+        source_id = _insert_row(core, sources, storable(place.path), place.hidden, *state.values())
     else:
         source_id = stored.id
-        news = {"generation": generation, "parser": faults.PARSER_VERSION, "starts": starts}
-        core.execute(
-            update(sources).where(sources.c.id == source_id), news | delta.snapshot._asdict()
-        )
+        core.execute(update(sources).where(sources.c.id == source_id), state)
         _clear(core, source_id, delta)
 
     remote = place.remote is not None

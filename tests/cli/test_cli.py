@@ -144,7 +144,7 @@ def imported_by(world, *command):
         "from skilldb.cli.main import run; assert run() == 0;"
         "print(json.dumps(list(sys.modules)), file=sys.stderr)"
     )
-    program = [sys.executable, "-c", code, "-q", *command]
+    program = [sys.executable, "-c", code, *command]
     done = subprocess.run(program, cwd=world.repo, env=world.env, capture_output=True)
     return {name.partition(".")[0] for name in json.loads(done.stderr)}
 
@@ -162,7 +162,7 @@ def test_an_unchanged_lookup_imports_nothing_heavy(world, server, command):
 
 def test_a_config_file_is_hashed_only_once_touched_and_parsed_only_once_changed(world, server):
     config = world.config(urls=[server.url + "?token=secret"])
-    lookup, watched = ("--offline", "permissions"), {"hashlib", "yaml", "sqlalchemy"}
+    lookup, watched = ("-q", "--offline", "permissions"), {"hashlib", "yaml", "sqlalchemy"}
     assert imported_by(world, *lookup) >= watched
     assert imported_by(world, *lookup) & watched == set()
     config.touch()

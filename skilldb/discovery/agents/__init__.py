@@ -25,3 +25,8 @@ def named(name: str) -> Agent:
 
 def every() -> list[Agent]:
     return [named(name) for name in NAMES]
+
+
+def markers() -> set[str]:
+    """The names that make a folder a package for any agent."""
+    return {marker for agent in every() for marker in agent.markers}
