@@ -2,9 +2,24 @@
 
 import gc
 import os
+import sys
+from typing import NoReturn
+
+
+def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops what a signal raises in a finaliser, and each import runs one."""
+    if isinstance(error := lost.exc_value, KeyboardInterrupt | SystemExit):
+
+        def at_next_call(*_: object) -> NoReturn:
+            raise error
+
+        sys.settrace(at_next_call)  # Raising unsets it.
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def main() -> None:
+    sys.unraisablehook = _raise_again
     # A lookup is so short that collecting garbage and tearing down the interpreter would be a
     # sixth of it. Commands that run for long switch the collector back on.
     gc.disable()

@@ -131,6 +131,33 @@ def test_ctrl_c(world):
     assert (process.communicate()[1].strip(), process.returncode) == (b"", 130)
 
 
+SIGNAL_DURING_AN_IMPORT = """
+import signal, sys
+from skilldb.__main__ import main
+
+class Signalling:
+    def __del__(self):
+        signal.raise_signal({number})
+
+class Finder:
+    def find_spec(self, name, *_):
+        if name == "sqlalchemy":
+            Signalling()
+
+sys.meta_path.insert(0, Finder())
+main()
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_lands_in_a_finaliser_still_ends_the_command(world, number):
+    world.skill(f"{ROOT}/a")
+    program = [sys.executable, "-c", SIGNAL_DURING_AN_IMPORT.format(number=int(number)), "lock"]
+    done = subprocess.run(program, cwd=world.repo, env=world.env, capture_output=True)
+    assert (done.stderr.strip(), done.returncode) == (b"", 128 + number)
+    assert not (world.repo / "skilldb.lock").exists()
+
+
 def test_completion_offers_plain_skill_names(world):
     for name in ("deploy", "de$(x)", "review"):
         world.skill(f"{ROOT}/{name}")
