@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from skilldb.discovery.context import Context, StrPath, absolute, physical
 from skilldb.discovery.plan import Agent
+from skilldb.lookup.interrupts import ResetIfCutShort
 from skilldb.lookup.session import Session
 from skilldb.lookup.view import Asker, View
 
@@ -31,7 +32,7 @@ class LiveViews:
     def view(self, cwd: StrPath | None, name: str | None = None) -> View:
         """A fresh view. With a name it may hold only that name's candidates."""
         folder = absolute(cwd)
-        with self._session.lock:
+        with self._session.lock, ResetIfCutShort(self.close):
             if self._events and self._events.forked:
                 self.close()
             if self._events and self._events.changed():
@@ -89,8 +90,6 @@ class LiveViews:
 
     def close(self) -> None:
         with self._session.lock:
-            if self._events:
-                self._events.close()
-            self._events = None
-            self._views.clear()
-            self._asked.clear()
+            events, self._events, self._views, self._asked = self._events, None, {}, {}
+            if events:
+                events.close()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from skilldb.errors import DamagedDatabaseError, DatabaseError
+from skilldb.lookup.interrupts import ResetIfCutShort
 from skilldb.problems import Warn, ignore, problem
 from skilldb.store import database as databases
 from skilldb.store.database import Database
@@ -36,7 +37,7 @@ class Session:
 
     def lookup(self, work: Callable[[Database], T]) -> T:
         """Do work that needs no history. If the file fails, it is done again in memory."""
-        with self.lock:
+        with self.lock, ResetIfCutShort(self._disconnect):
             if self.path and time.monotonic() >= self._retry_at:
                 try:
                     return self._on_file(work, LOOKUP_LOCK_WAIT)
@@ -49,12 +50,12 @@ class Session:
 
     def audit(self, work: Callable[[Database], T]) -> T:
         """Do work that reads or adds to history, for which memory would give a wrong answer."""
-        with self.lock:
+        with self.lock, ResetIfCutShort(self._disconnect):
             return self._on_file(work, AUDIT_LOCK_WAIT)
 
     def inspect(self, work: Callable[[Database], T]) -> T:
         """Do work on the file as it is, without upgrading it or setting it aside."""
-        with self.lock:
+        with self.lock, ResetIfCutShort(self._disconnect):
             return self._attempt(work, AUDIT_LOCK_WAIT, prepare=False)
 
     def _on_file(self, work: Callable[[Database], T], wait: float) -> T:
@@ -106,14 +107,17 @@ class Session:
                 carry_over(self._file, self._memory)
 
     def _close_file(self) -> None:
-        if self._file:
-            self._file.close()
-        self._file, self._ready = None, False
+        file, self._file, self._ready = self._file, None, False
+        if file:
+            file.close()
+
+    def _disconnect(self) -> None:
+        memory, self._memory, self._retry_at = self._memory, None, 0.0
+        self._close_file()
+        if memory:
+            memory.close()
 
     def close(self) -> None:
         with self.lock:
             self.closings += 1
-            self._close_file()
-            if self._memory:
-                self._memory.close()
-            self._memory, self._retry_at = None, 0.0
+            self._disconnect()

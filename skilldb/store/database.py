@@ -36,6 +36,7 @@ def failure(error: Exception, path: str) -> DatabaseError | None:
     cause = getattr(error, "orig", error)
     if isinstance(error, DatabaseError):
         return error
+    # A lookup inside this one found the file replaced, and closed the connection.
     replaced = isinstance(cause, sqlite3.ProgrammingError) and "closed database" in str(cause)
     if type(cause) not in (sqlite3.OperationalError, sqlite3.DatabaseError) and not replaced:
         return None
@@ -69,7 +70,10 @@ class Database:
         # SQLAlchemy rolls back when it connects, so this must come before a transaction begins.
         assert not self.raw.in_transaction
         engine = sqlalchemy.create_engine(
-            "sqlite://", creator=lambda: self.raw, poolclass=sqlalchemy.StaticPool
+            "sqlite://",
+            creator=lambda: self.raw,
+            poolclass=sqlalchemy.StaticPool,
+            pool_reset_on_return=None,  # The transactions are ours.
         )
         # It would take Ctrl-C for a lost server, and close the connection under us.
         sqlalchemy.event.listen(
@@ -95,6 +99,10 @@ class Database:
             yield
             self.raw.commit()
         finally:
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        with suppress(sqlite3.ProgrammingError):  # It was closed after an interrupt.
             self.raw.rollback()
 
     @contextmanager
@@ -124,6 +132,7 @@ class Database:
             return True
 
     def close(self) -> None:
+        self._roll_back()  # Closing alone keeps the locks for as long as a cursor lives.
         if self._core:
             self._core.close()
         self.raw.close()
