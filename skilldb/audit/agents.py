@@ -8,10 +8,11 @@ from typing import NamedTuple
 from skilldb.discovery import agents, faults
 from skilldb.discovery.context import Context
 from skilldb.discovery.disk import Disk
+from skilldb.discovery.packages import walk_layout
 from skilldb.discovery.plan import Agent, Plan
 from skilldb.errors import ConfigError
 from skilldb.lookup.skill import Skill
-from skilldb.lookup.survey import survey
+from skilldb.lookup.survey import survey, survey_layout
 from skilldb.lookup.view import Asker
 from skilldb.problems import WARNING, Problem, bad_config, problem
 
@@ -59,8 +60,11 @@ def hint(asker: Asker) -> Iterator[Problem]:
         yield problem("other-agent", asker.agent.name, 0, ", ".join(options))
 
 
-def disagreements(asker: Asker, whole_repository: bool) -> Iterator[Problem]:
-    """Files that one agent loads and another, which reads the same folder, rejects."""
+def disagreements(asker: Asker, repository: str | None) -> Iterator[Problem]:
+    """Files that one agent loads and another rejects: here, or in a whole `repository`."""
+    look = partial(survey, whole_repository=False)
+    if repository:
+        look = partial(survey_layout, layout=walk_layout(repository, agents.markers()))
     verdicts: dict[str, dict[str, list[str]]] = {}
     for agent in agents.every():
 
@@ -70,9 +74,7 @@ def disagreements(asker: Asker, whole_repository: bool) -> Iterator[Problem]:
 
         other = _as(asker, agent._replace(plan=trusting, real_locations=False))
         try:
-            found = asker.session.lookup(
-                partial(survey, asker=other, whole_repository=whole_repository)
-            )
+            found = asker.session.lookup(partial(look, asker=other))
         except ConfigError as error:
             yield bad_config(error)._replace(severity=WARNING)
             continue

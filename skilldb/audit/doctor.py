@@ -24,12 +24,13 @@ def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
     except ConfigError as error:
         return [bad_config(error)]
     loaded = list({s.location: s for s in found.files if s.status != SKIPPED}.values())
+    repository = found.disk.worktree(asker.context.cwd)
     problems = [
         *found.problems,
         *_near_miss_folders(found, asker.agent.markers),
         *_near_miss_files(found),
         *_wide_folders(found, loaded, asker),
-        *agents.disagreements(asker, whole_repository),
+        *agents.disagreements(asker, repository if whole_repository else None),
     ]
     problems += [
         problem("foreign-index", skill.place.source)

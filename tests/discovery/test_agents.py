@@ -125,6 +125,13 @@ def test_comparing_agents(world):
     assert finding.cause == "loaded by opencode, gemini, but rejected by codex (byte-order-mark)"
 
 
+def test_agents_that_disagree_in_another_package_are_found_with_all(world):
+    file = world.write("pkg/web/.agents/skills/a/SKILL.md", "\ufeff" + skill_text("a"))
+    assert world.ask("doctor") == []
+    (finding,) = world.ask("doctor", all=True)
+    assert (finding.code, finding.path) == ("agents-disagree", str(file))
+
+
 def test_what_an_agent_keeps_from_its_model_is_not_served(world):
     world.write(
         ".claude/skills/manual/SKILL.md",
