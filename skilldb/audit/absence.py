@@ -9,6 +9,7 @@ from typing import NamedTuple
 from skilldb import limits
 from skilldb.discovery import agents
 from skilldb.discovery.context import upward, within
+from skilldb.discovery.crawl import crawl
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.plan import Agent, Place
 from skilldb.discovery.reading import read_bytes
@@ -31,27 +32,9 @@ class Absence(NamedTuple):
 
 def skill_files(root: str, depth: int = limits.SOURCE_DEPTH) -> Iterator[str]:
     """Each file below `root` that is called SKILL.md or nearly so, hidden or not."""
-    level = [root]
-    for _ in range(depth + 1):
-        listings, level = share(_list, level, _BATCH), []
-        for _, (folders, files) in listings:
-            level += folders
-            yield from files
-        if not level:
-            return
-
-
-def _list(parents: Sequence[str]) -> tuple[list[str], list[str]]:
-    folders, files = [], []
-    for parent in parents:
-        with suppress(OSError), os.scandir(parent) as scan:
-            for item in scan:
-                if item.is_dir(follow_symlinks=False):
-                    if item.name != ".git":
-                        folders.append(item.path)
-                elif item.name[0] in "sS " and _LIKE_SKILL_FILE.fullmatch(item.name):
-                    files.append(item.path)
-    return folders, files
+    for listing in crawl(root, _LIKE_SKILL_FILE.fullmatch, depth):
+        paths = {os.path.join(folder, name) for folder, name in listing.hits}
+        yield from paths.difference(listing.below)
 
 
 def skill_file_at(path: str) -> str | None:
@@ -102,10 +85,7 @@ def explain(view: View, file: str) -> Absence:
         return Absence(
             file, f"only the exact name {SKILL_FILE} loads", f"rename it to {SKILL_FILE}"
         )
-    if place := _holder(view.plan.places, file):
-        parts = os.path.relpath(file, place.path).split(os.sep)
-        if hidden := next((part for part in parts if part.startswith(".")), None):
-            return Absence(file, f"it is in a hidden folder, {hidden}", "drop the folder's dot")
+    if _reaches(view.plan.places, file):
         return Absence(file, "the walk passed over it", "`skilldb doctor` names the cause")
     for place, cause in view.plan.ignored:
         if within(file, place.path):
@@ -122,6 +102,10 @@ def explain(view: View, file: str) -> Absence:
     if package := _package_of(view, view.agent, file):
         cause = _relation(view, package)
         return Absence(file, cause, f"work in {package}, or move it to a source here", package)
+    for place in reversed(view.plan.places):
+        if within(file, place.path):
+            cause = f"it is in a hidden folder, {hidden_folder(place, file)}"
+            return Absence(file, cause, "drop the folder's dot")
     if others := [agent.name for agent in agents.every() if _package_of(view, agent, file)]:
         cause = f"{view.agent.name} does not read this folder; {' and '.join(others)} would"
         return Absence(file, cause, f"ask with --agent {others[0]}")
@@ -129,8 +113,14 @@ def explain(view: View, file: str) -> Absence:
     return Absence(file, "it is in none of the sources", fix)
 
 
-def _holder(places: list[Place], file: str) -> Place | None:
-    return next((place for place in reversed(places) if within(file, place.path)), None)
+def hidden_folder(place: Place, file: str) -> str | None:
+    """The folder whose dot keeps the walk of a place from a file in it."""
+    parts = () if place.hidden else file[len(place.path) :].split(os.sep)
+    return next((part for part in parts if part.startswith(".")), None)
+
+
+def _reaches(places: list[Place], file: str) -> bool:
+    return any(within(file, place.path) and not hidden_folder(place, file) for place in places)
 
 
 def _package_of(view: View, agent: Agent, file: str) -> str | None:
@@ -139,7 +129,7 @@ def _package_of(view: View, agent: Agent, file: str) -> str | None:
     disk = Disk(context, lambda path: None)
     for folder in reversed(upward(os.path.dirname(file))):
         with suppress(ConfigError):
-            if _holder(agent.plan(disk, context._replace(cwd=folder)).places, file):
+            if _reaches(agent.plan(disk, context._replace(cwd=folder)).places, file):
                 return folder
     return None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from skilldb.audit import agents, lint
-from skilldb.audit.absence import skill_files
+from skilldb.audit.absence import hidden_folder, skill_files
 from skilldb.discovery import faults
 from skilldb.discovery.context import within
 from skilldb.discovery.walk import SKILL_FILE
@@ -19,6 +19,8 @@ from skilldb.problems import ERROR, Problem, bad_config, problem
 
 
 def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
+    # The checks are of the header as written, not of what an agent fills in.
+    asker = asker._replace(agent=asker.agent._replace(described_by_body=False))
     try:
         found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
     except ConfigError as error:
@@ -66,13 +68,13 @@ def _wide_folders(found: Survey, loaded: list[Skill], asker: Asker) -> Iterator[
 
 def _near_miss_files(found: Survey) -> Iterator[Problem]:
     places = {p.key: p for plan in found.plans.values() for p in plan.places if not p.remote}
+    read = {skill.location for skill in found.files}
     for place in places.values():
-        for file in skill_files(place.path):
+        for file in set(skill_files(place.path)) - read:
             folder, name = os.path.split(file)
-            parts = folder[len(place.path) :].split(os.sep)
-            hidden = [part for part in parts if part.startswith(".") and not place.hidden]
+            hidden = hidden_folder(place, file)
             if hidden and name == SKILL_FILE:
-                yield problem("hidden-folder", file, 0, hidden[0])
+                yield problem("hidden-folder", file, 0, hidden)
             elif not hidden and name != SKILL_FILE and not _inside_skill(folder, place.path):
                 yield problem("near-miss-name", file, 0, SKILL_FILE)
 

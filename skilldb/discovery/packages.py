@@ -7,10 +7,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from skilldb.discovery.context import Context
+from skilldb.discovery.crawl import crawl
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.formats import PLACEHOLDER
 from skilldb.discovery.plan import Agent, Plan
-from skilldb.discovery.reading import ABSENT, reason
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.problems import Problem, problem
 
@@ -23,27 +23,16 @@ class Layout(NamedTuple):
 
 
 def walk_layout(root: str, markers: Collection[str]) -> Layout:
-    """Enters no link, config folder or other repository."""
+    """Enters no link or other repository."""
     holding: dict[str, list[str]] = {name: [] for name in (*markers, SKILL_FILE)}
-    folders, problems, waiting = set(), [], [root]
-    while waiting:
-        folder = waiting.pop()
-        names, below = [], []
-        try:
-            with os.scandir(folder) as scan:
-                for item in scan:
-                    if item.name in holding or item.name == ".git":
-                        names.append(item.name)
-                    elif item.is_dir(follow_symlinks=False):
-                        below.append(item.path)
-        except OSError as error:
-            if error.errno not in ABSENT:
-                problems.append(problem("unreadable", folder, 0, reason(error)))
-        if folder == root or ".git" not in names:
-            folders.add(folder)
-            waiting += below
-            for name in names:
-                holding.get(name, []).append(folder)
+    folders, unreadable = {root}, []
+    for listing in crawl(root, holding.__contains__, nested=False):
+        folders.update(listing.below)
+        folders.difference_update(listing.repositories)
+        unreadable += listing.unreadable
+        for folder, name in listing.hits:
+            holding[name].append(folder)
+    problems = [problem("unreadable", folder, 0, cause) for folder, cause in sorted(unreadable)]
     return Layout(root, folders, holding, problems)
 
 

@@ -91,6 +91,28 @@ def test_doctor_passes_clean_skills_and_fails_on_errors(world):
     assert world.json("doctor", "--all", status=1)[0]["code"] == "no-header"
 
 
+def test_a_package_inside_a_skill_is_a_package(world):
+    package = world.skill(f"{ROOT}/a").parent / "template"
+    broken = world.write(f"{ROOT}/a/template/{ROOT}/bad/SKILL.md", "No header")
+    world.skill(f"{ROOT}/a/template/{ROOT}/ok")
+    for findings in (world.ask("doctor", cwd=package), world.ask("doctor", all=True)):
+        assert [(f.code, f.path) for f in findings] == [("no-header", str(broken))]
+    (absent,) = world.ask("why", "ok").absent
+    assert absent.applies_in == str(package)
+
+
+def test_why_does_not_send_you_where_it_is_hidden_too(world):
+    (absent,) = world.ask("why", world.skill(f"pkg/{ROOT}/.old/a")).absent
+    assert absent.applies_in is None
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_doctor_checks_the_header_and_not_what_an_agent_fills_in(world, everywhere):
+    world.write(".claude/skills/a/SKILL.md", "---\nname: a\n---\nThe body\n")
+    findings = world.ask("doctor", agent="claude", all=everywhere)
+    assert "spec-description" in [finding.code for finding in findings]
+
+
 def test_why_does_not_send_you_where_it_is_shadowed_too(world):
     world.skill(f"{ROOT}/a")
     (absent,) = world.ask("why", world.skill(f"pkg/{ROOT}/a")).absent
