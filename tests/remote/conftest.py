@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from world import ROOT, skill_text
 
@@ -14,5 +17,6 @@ def published(world, server):
     server.publish(skills)
     yield skills
     allowed = (world.cache, world.db.parent, world.repo / ".git", world.repo / ".zeroxzero")
-    files = (path for path in world.root.rglob("*") if not path.is_dir())
+    # A download that was given up may still be removing its folder, which os.walk tolerates.
+    files = [Path(folder, name) for folder, _, names in os.walk(world.root) for name in names]
     assert [path for path in files if not any(map(path.is_relative_to, allowed))] == []
