@@ -1,18 +1,17 @@
 """Comparing what the agents see."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from skilldb.discovery import agents, faults
 from skilldb.discovery.context import Context
 from skilldb.discovery.disk import Disk
-from skilldb.discovery.packages import walk_layout
 from skilldb.discovery.plan import Agent, Plan
 from skilldb.errors import ConfigError
 from skilldb.lookup.skill import Skill
-from skilldb.lookup.survey import survey, survey_layout
+from skilldb.lookup.survey import Survey, repository_layout, survey, survey_layout
 from skilldb.lookup.view import Asker
 from skilldb.problems import WARNING, Problem, bad_config, problem
 
@@ -60,11 +59,16 @@ def hint(asker: Asker) -> Iterator[Problem]:
         yield problem("other-agent", asker.agent.name, 0, ", ".join(options))
 
 
-def disagreements(asker: Asker, repository: str | None) -> Iterator[Problem]:
-    """Files that one agent loads and another rejects: here, or in a whole `repository`."""
-    look = partial(survey, whole_repository=False)
-    if repository:
-        look = partial(survey_layout, layout=walk_layout(repository, agents.markers()))
+def surveyor(asker: Asker, whole_repository: bool) -> Callable[..., Survey]:
+    """A survey that any agent can take. They share one walk of the repository."""
+    if not whole_repository:
+        return partial(survey, whole_repository=False)
+    layout = asker.session.lookup(partial(repository_layout, asker=asker, markers=agents.markers()))
+    return partial(survey_layout, layout=layout)
+
+
+def disagreements(asker: Asker, look: Callable[..., Survey]) -> Iterator[Problem]:
+    """Files that one agent loads and another rejects."""
     verdicts: dict[str, dict[str, list[str]]] = {}
     for agent in agents.every():
 

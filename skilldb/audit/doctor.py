@@ -13,7 +13,7 @@ from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import ConfigError
 from skilldb.lookup.permissions import has_wildcard
 from skilldb.lookup.skill import SKIPPED, Skill, Texts
-from skilldb.lookup.survey import Survey, survey
+from skilldb.lookup.survey import Survey
 from skilldb.lookup.view import Asker
 from skilldb.problems import ERROR, Problem, bad_config, problem
 
@@ -22,17 +22,17 @@ def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
     # The checks are of the header as written, not of what an agent fills in.
     asker = asker._replace(agent=asker.agent._replace(described_by_body=False))
     try:
-        found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
+        look = agents.surveyor(asker, whole_repository)
+        found = asker.session.lookup(lambda database: look(database, asker))
     except ConfigError as error:
         return [bad_config(error)]
     loaded = list({s.location: s for s in found.files if s.status != SKIPPED}.values())
-    repository = found.disk.worktree(asker.context.cwd)
     problems = [
         *found.problems,
         *_near_miss_folders(found, asker.agent.markers),
         *_near_miss_files(found),
         *_wide_folders(found, loaded, asker),
-        *agents.disagreements(asker, repository if whole_repository else None),
+        *agents.disagreements(asker, look),
     ]
     problems += [
         problem("foreign-index", skill.place.source)

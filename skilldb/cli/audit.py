@@ -131,8 +131,9 @@ def where(app: App, content: str, as_json: bool) -> int:
 def doctor(app: App, everything: bool, strict: bool, form: str, as_json: bool) -> int:
     """List every problem, with its place and its fix.
 
-    Checks what one agent reads, so run it once for each --agent that you use. In CI, add
-    --no-home, so that folders count as trusted. Exits 1 if there is an error.
+    Checks what one agent reads, so run it once for each --agent that you use.
+
+    In CI, add --no-home, so that folders count as trusted. Exits 1 if there is an error.
 
     \b
     Example:

@@ -1,7 +1,7 @@
 """The answers for one agent in many packages at once."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from skilldb.discovery import packages
@@ -28,12 +28,17 @@ class Survey(NamedTuple):
     problems: list[Problem]
 
 
+def repository_layout(database: Database, asker: Asker, markers: Collection[str]) -> Layout:
+    root = new_disk(database, asker.context).worktree(asker.context.cwd)
+    if root is None:
+        raise SkilldbError(f"{asker.context.cwd}: --all needs a git repository")
+    return packages.walk_layout(root, markers)
+
+
 def survey(database: Database, asker: Asker, whole_repository: bool) -> Survey:
     if whole_repository:
-        root = new_disk(database, asker.context).worktree(asker.context.cwd)
-        if root is None:
-            raise SkilldbError(f"{asker.context.cwd}: --all needs a git repository")
-        return survey_layout(database, asker, packages.walk_layout(root, asker.agent.markers))
+        layout = repository_layout(database, asker, asker.agent.markers)
+        return survey_layout(database, asker, layout)
     view = look(database, asker)
     cwd = asker.context.cwd
     return Survey(
