@@ -20,6 +20,9 @@ class Layout(NamedTuple):
     folders: Collection[str]
     holding: dict[str, list[str]]  # For each name looked for, the folders that hold it.
     problems: list[Problem]
+    # Whether a relative `paths` entry is also tried from within the agent's config folders.
+    # Nobody works there, but lock format 1 records what would win.
+    from_config_folders: bool = False
 
 
 def walk_layout(root: str, markers: Collection[str]) -> Layout:
@@ -48,7 +51,7 @@ def listed_layout(root: str, paths: Collection[str], markers: Collection[str]) -
         folder, _, name = path.rpartition("/")
         holding.get(name, []).append(f"{root}{os.sep}{folder}" if folder else root)
     folders = {f"{root}{os.sep}{path}" if path else root for path in relative}
-    return Layout(root, folders, holding, [])
+    return Layout(root, folders, holding, [], from_config_folders=True)
 
 
 def plans(disk: Disk, agent: Agent, context: Context, layout: Layout) -> dict[str, Plan]:
@@ -71,6 +74,9 @@ def plans(disk: Disk, agent: Agent, context: Context, layout: Layout) -> dict[st
         for folder in layout.folders:
             target = os.path.normpath(os.path.join(folder, entry))
             if folder not in found and (target in with_skills or _may_hide_skills(target, layout)):
+                parts = folder[len(layout.root) :].split(os.sep)
+                if not layout.from_config_folders and any(m in parts for m in agent.markers):
+                    continue
                 candidate = plan(folder)
                 if any(place.path == target for place in candidate.places):
                     found[folder] = candidate

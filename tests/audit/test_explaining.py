@@ -101,6 +101,15 @@ def test_a_package_inside_a_skill_is_a_package(world):
     assert absent.applies_in == str(package)
 
 
+def test_a_relative_entry_does_not_make_a_package_of_the_config_folder(world):
+    world.config(paths=["skills"])
+    world.skill(f"{ROOT}/a")
+    world.skill(f"pkg/{ROOT}/a", body="other")
+    assert [f.code for f in world.ask("doctor", all=True)] == ["missing-path", "duplicate"]
+    (repeat,) = world.ask("shadows", all=True)
+    assert [copy.wins_in for copy in repeat.copies] == [[str(world.repo)], []]
+
+
 def test_why_does_not_send_you_where_it_is_hidden_too(world):
     (absent,) = world.ask("why", world.skill(f"pkg/{ROOT}/.old/a")).absent
     assert absent.applies_in is None
