@@ -37,9 +37,15 @@ class Git:
         except OSError as error:
             raise GitError(f"git cannot be started ({error.strerror}); install it") from None
 
-    def finish(self, process: "subprocess.Popen[bytes]", feed: bytes | None = None) -> bytes:
+    def finish(
+        self,
+        process: "subprocess.Popen[bytes]",
+        feed: bytes | None = None,
+        allowed: tuple[int, ...] = (0,),
+    ) -> bytes:
+        """The output, once git has ended with one of the `allowed` statuses."""
         output, errors = process.communicate(feed)
-        if process.returncode:
+        if process.returncode not in allowed:
             cause = errors.decode(errors="replace").strip().partition("\n")[0]
             raise GitError(f"{self.folder}: git failed: {cause}")
         return output
