@@ -4,17 +4,22 @@ The editor only ever raises the version number in a skill's body. So an answer i
 version in it is at least what was complete when the lookup began, and at most what had been begun
 when it ended. History is whole if every version that any lookup returned is in the log, once and
 in order.
+
+Between rounds one block of the database is zeroed. The next round's processes then recover it, and
+are killed as they do. Every log row that could still be read must be there at the end.
 """
 
 import argparse
 import json
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -31,6 +36,7 @@ NAMES = [f"s{number}" for number in range(20)]
 class Report:
     kills: int = 0
     lookups: int = 0
+    damages: int = 0
     faults: list[str] = field(default_factory=list)
 
 
@@ -39,13 +45,15 @@ def text(name: str, version: int) -> bytes:
 
 
 class Chaos:
-    def __init__(self, root: Path, seed: int, kills: int, lookups: int) -> None:
-        self.repo, self.seed, self.goal = root / "repo", seed, (kills, lookups)
+    def __init__(self, root: Path, seed: int) -> None:
+        self.repo, self.seed, self.goal = root / "repo", seed, (0, 0)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(root)}
         self.report, self.lock, self.over = Report(), threading.Lock(), threading.Event()
         self.begun = dict.fromkeys([*NAMES, "remote"], 0)
         self.complete = dict(self.begun)
         self.returned: set[tuple[str, int]] = set()
+        self.database = root / ".local/state/skilldb/index.db"
+        self.readable: set[tuple] = set()  # The log rows that the last damage left.
         self.server = SkillServer()
         self.server.publish({"remote": {"SKILL.md": text("remote", 0), "run.sh": b"true\n"}})
         for name in NAMES:
@@ -84,6 +92,9 @@ class Chaos:
                 self.report.kills += 1
                 self.report.faults += [] if doomed else [f"{arguments} hung"]
             return None
+        if self.report.damages and b"changed since it was looked up" in errors:
+            return None  # The damage took a text, and the editor the file: no answer is right.
+        errors = b"".join(line for line in errors.splitlines() if b"is damaged; " not in line)
         if process.returncode or errors:
             self.report.faults.append(f"{arguments}: exit {process.returncode}: {errors[-300:]!r}")
             return None
@@ -107,12 +118,18 @@ class Chaos:
                 self.judge(floor, {s["name"]: int(s["content"]) for s in json.loads(out)})
 
     def read_in_process(self, dice: random.Random) -> None:
-        with skilldb.Index(
-            env=self.env, on_warning=lambda p: self.report.faults.append(str(p))
-        ) as index:
+        def warn(problem: skilldb.Problem) -> None:
+            if problem.code != "database-damaged":
+                self.report.faults.append(str(problem))
+
+        with skilldb.Index(env=self.env, on_warning=warn) as index:
             while not self.over.wait(dice.random() * 0.08):
                 floor = dict(self.complete)
-                self.judge(floor, {s.name: int(s.content) for s in index.list(self.repo)})
+                try:
+                    self.judge(floor, {s.name: int(s.content) for s in index.list(self.repo)})
+                except skilldb.SkilldbError as error:
+                    if not (self.report.damages and "changed since" in str(error)):
+                        raise
 
     def scan(self, dice: random.Random) -> None:
         while not self.over.is_set():
@@ -124,6 +141,38 @@ class Chaos:
             if self.command(dice, "remote", "refresh") is not None:
                 with self.lock:
                     self.complete["remote"] = max(self.complete["remote"], published)
+
+    def log_rows(self, numbers: range) -> set[tuple]:
+        """The rows of the log that SQLite can read, each tried alone."""
+        query = "SELECT id, event, name, sha256 FROM changes WHERE id = ? AND event LIKE '%_'"
+        rows = set()
+        with closing(sqlite3.connect(self.database)) as connection:
+            for number in numbers:
+                with suppress(sqlite3.Error):
+                    rows.update(connection.execute(query, (number,)))
+        return rows
+
+    def damage(self, dice: random.Random) -> None:
+        """Zero the first or last block of a page of the log, its passes, texts or their indexes."""
+        with closing(sqlite3.connect(self.database)) as connection:
+            (size,) = connection.execute("PRAGMA page_size").fetchone()
+            (last,) = connection.execute("SELECT max(id) FROM changes").fetchone()
+            tables = "'changes', 'passes', 'texts', 'sources', 'skills'"
+            query = f"SELECT rootpage FROM sqlite_master WHERE tbl_name IN ({tables})"
+            (page,) = dice.choice(connection.execute(query).fetchall())
+        whole = self.log_rows(range(last + 1))
+        with self.database.open("r+b") as file:
+            file.seek((page - 1) * size + dice.choice([0, size - 4096]))
+            file.write(bytes(4096))
+        self.readable = whole & self.log_rows(range(last + 1))
+        self.report.damages += 1
+
+    def audit_recovery(self) -> None:
+        with skilldb.Index(env=self.env) as index:
+            index.db_rebuild()  # Damage where no command has looked is mended only now.
+            self.report.faults += index.db_check()
+        kept = self.log_rows(range(max(self.readable, default=(0,))[0] + 1))
+        self.report.faults += [f"lost in a recovery: {row}" for row in self.readable - kept]
 
     def audit(self) -> None:
         query = (
@@ -141,35 +190,44 @@ class Chaos:
                 if after[2] != before[3] or int(after[1] or -1) <= int(before[1] or -1):
                     self.report.faults.append(f"the history breaks from {before} to {after}")
 
+    def round(self, number: int, kills: int, lookups: int) -> None:
+        """Run every role at once, until so many more kills and lookups are done."""
+        self.goal = (self.report.kills + kills, self.report.lookups + lookups)
+        self.over.clear()
+        roles = [self.edit, self.read, self.read, self.read_in_process, self.scan]
+        roles += [self.refresh, self.refresh]
+        with ThreadPoolExecutor(len(roles)) as pool:
+            running = [
+                pool.submit(role, random.Random(f"{self.seed} {number} {position}"))
+                for position, role in enumerate(roles)
+            ]
+            for role in running:
+                role.add_done_callback(lambda _: self.over.set())
+            for role in running:
+                role.result()
 
-def run_chaos(root: Path, seed: int, kills: int, lookups: int) -> Report:
-    chaos = Chaos(root, seed, kills, lookups)
-    roles = [
-        chaos.edit,
-        chaos.read,
-        chaos.read,
-        chaos.read_in_process,
-        chaos.scan,
-        chaos.refresh,
-        chaos.refresh,
-    ]
-    with ThreadPoolExecutor(len(roles)) as pool:
-        running = [pool.submit(role, random.Random(seed * 100 + n)) for n, role in enumerate(roles)]
-        for role in running:
-            role.add_done_callback(lambda _: chaos.over.set())
-        for role in running:
-            role.result()
+
+def run_chaos(root: Path, seed: int, kills: int, lookups: int, damages: int = 0) -> Report:
+    chaos = Chaos(root, seed)
+    chaos.round(0, kills, lookups)
     chaos.audit()
+    dice = random.Random(seed)
+    for number in range(1, damages + 1):
+        chaos.damage(dice)
+        chaos.round(number, kills=3, lookups=10)
+        chaos.audit_recovery()
     chaos.server.stop()
     return chaos.report
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in (("--seed", 1), ("--kills", 500), ("--lookups", 10_000)):
+    defaults = {"--seed": 1, "--kills": 500, "--lookups": 10_000, "--damages": 50}
+    for option, default in defaults.items():
         parser.add_argument(option, type=int, default=default)
     with tempfile.TemporaryDirectory() as scratch:
         result = run_chaos(Path(scratch), **vars(parser.parse_args()))
-    print(f"{result.kills} kills, {result.lookups} lookups, {len(result.faults)} faults")
+    done = f"{result.kills} kills, {result.lookups} lookups, {result.damages} damaged blocks"
+    print(f"{done}, {len(result.faults)} faults")
     print(*result.faults[:20], sep="\n", end="\n" * bool(result.faults))
     sys.exit(bool(result.faults))

@@ -5,6 +5,8 @@ import os
 import sys
 from typing import NoReturn
 
+from skilldb.paths import LOCALE_IS_UTF8
+
 
 def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops what a signal raises in a finaliser, and each import runs one."""
@@ -19,6 +21,9 @@ def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
 
 
 def main() -> None:
+    if not LOCALE_IS_UTF8 and not sys.flags.utf8_mode:
+        # Output is UTF-8 under every locale, so arguments and file names must be read so too.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     sys.unraisablehook = _raise_again
     # A lookup is so short that collecting garbage and tearing down the interpreter would be a
     # sixth of it. Commands that run for long switch the collector back on.

@@ -12,6 +12,7 @@ from skilldb.lookup.session import Session
 from skilldb.lookup.view import Asker, look
 from skilldb.remote.cache import STAGING, abandoned
 from skilldb.store import admin, query, reads
+from skilldb.store.check import find_faults
 from skilldb.store.database import REVISION, Database
 from skilldb.store.writes import record_configs
 
@@ -54,7 +55,7 @@ def check(session: Session) -> list[str]:
         revision = status(session).revision
         if revision not in (None, REVISION):
             return [f"the revision is {revision}, and this skilldb uses {REVISION}"]
-        return session.inspect(admin.check) if revision else []
+        return session.inspect(find_faults) if revision else []
     except DamagedDatabaseError as error:
         return [str(error)]
 
@@ -87,6 +88,7 @@ def rebuild(asker: Asker) -> Status:
         )
         admin.vacuum(database)
 
+    asker.session.mend()
     asker.session.audit(work)
     return status(asker.session)
 

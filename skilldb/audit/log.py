@@ -80,7 +80,7 @@ def log(
     everywhere: bool,
 ) -> list[Change]:
     def work(database: Database) -> list[Change]:
-        view = look(database, asker, name or "")  # So that the history ends now.
+        view = look(database, asker.offline(), name or "")  # So that the history ends now.
         asker.warn(problem for problem in view.problems if problem.unseen)
         record_vanished(database, asker.context, view.repository)
         sources = {place.path for place in view.plan.places} | view.disk.consulted.keys()
@@ -102,7 +102,7 @@ def where(asker: Asker, content: str) -> list[Sighting]:
             raise SkilldbError(f"{content}: {cause}") from None
 
     def work(database: Database) -> list[Sighting]:
-        view = look(database, asker)
+        view = look(database, asker.offline())
         unreadable = inventory.take(database, view.candidates, view.repository)[1]
         asker.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
         found = [

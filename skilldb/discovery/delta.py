@@ -9,6 +9,7 @@ from skilldb.discovery.reading import ABSENT, reason
 from skilldb.discovery.skill_file import Known, Outcome, Reading, Request
 from skilldb.discovery.stamps import UNSETTLED, Snapshot
 from skilldb.discovery.walk import Found, Walk, location, skill_path
+from skilldb.paths import portable
 from skilldb.problems import Note
 from skilldb.text import well_formed
 
@@ -43,7 +44,7 @@ def slot(folder: str) -> str:
 
 def folder_name(root: str, folder: str, remote: bool) -> str:
     name = (slot(folder) if remote else folder).rpartition("/")[2] or os.path.basename(root)
-    return name if name.isascii() else well_formed(name)
+    return name if name.isascii() else well_formed(portable(name))
 
 
 def _links(found: Found) -> int:

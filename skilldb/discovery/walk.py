@@ -10,6 +10,7 @@ from skilldb import limits
 from skilldb.discovery.context import within
 from skilldb.discovery.reading import ABSENT, reason
 from skilldb.discovery.stamps import UNSETTLED, Snapshot, stamp
+from skilldb.paths import portable
 from skilldb.problems import Note
 
 SKILL_FILE = "SKILL.md"
@@ -159,7 +160,7 @@ class Walk:
         if len(ancestors) > limits.SOURCE_DEPTH:
             too_deep = f"over the limit of {limits.SOURCE_DEPTH} folders deep"
             return Note(path, "source-too-large", 0, too_deep)
-        if not path.isascii() and any("\ud800" <= letter <= "\udfff" for letter in path):
+        if not path.isascii() and any("\ud800" <= letter <= "\udfff" for letter in portable(path)):
             return Note(path, "name-not-utf-8")
         if below_link:
             identity = self._identity(path)

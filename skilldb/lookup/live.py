@@ -36,7 +36,7 @@ class LiveViews:
             if self._events and self._events.forked:
                 self.close()
             if self._events and self._events.changed():
-                self._views.clear()
+                self._views = {}
                 self._asked.clear()
             if folder in self._views:
                 view, since, until = self._views[folder]
@@ -68,10 +68,11 @@ class LiveViews:
             self._asked = refused | {folder: False}
             return view
         # Only a check made after the watches were set is covered by them.
-        since = time.time()
+        since, views = time.time(), self._views
         view = self.asker(folder).view()
         blind = any(problem.code == "unreadable" for problem in view.problems)
-        if not blind and paths.issuperset(self._rests_on(view)):
+        # While this thread waited for a server, another may have taken events and started afresh.
+        if not blind and views is self._views and paths.issuperset(self._rests_on(view)):
             if len(self._views) >= _KEPT_VIEWS:
                 del self._views[next(iter(self._views))]
             dues = [] if view.context.offline else [s.due_at for s in view.checked.remotes.values()]

@@ -14,7 +14,7 @@ from skilldb.discovery.skill_file import Known, Outcome, Request, Text
 from skilldb.discovery.stamps import Snapshot
 from skilldb.discovery.walk import Rules, Walk
 from skilldb.remote import cache
-from skilldb.store import reads, settling
+from skilldb.store import checksums, reads, settling
 from skilldb.store.database import Database
 from skilldb.store.reads import Stored
 
@@ -87,16 +87,20 @@ class Passes:
 
         database, won = self._database, True
         with database.writing():
+            if any(each.stored is None for each, _ in changed):
+                checksums.require_sound(database, "sources")  # Or a source may only seem new.
             self._store_texts()
-            for (place, before, starts, _, known, _), delta in changed:
+            for (place, before, starts, reparse, known, _), delta in changed:
                 current = reads.source(database, *place.key)
-                if (current and current[:2]) != (before and before[:2]):
+                if (current and current[:3]) != (before and before[:3]):
                     won = False
                     continue
                 log = []
                 if database.keeps_history:
                     log = events(place.path, delta, known, before is None, bool(place.remote))
-                    log = history.without_repeats(database, place.path, before is None, log)
+                    log = history.without_repeats(
+                        database, place.path, before is None, reparse, log
+                    )
                 url = place.remote and place.remote.shown
                 number = writes.add_pass(
                     database, place.path, url or None, repository_of(place, repository), log
@@ -121,7 +125,7 @@ class Passes:
     def _read(self, requests: list[Request]) -> list[Outcome]:
         def read_batch(batch: Sequence[Request]) -> tuple[list[Outcome], list[Text]]:
             texts: list[Text] = []
-            wanted = texts if self._database.keeps_history else None
+            wanted = texts if self._context.fence is None else None  # The review gate needs none.
             return [skill_file.read(request, wanted) for request in batch], texts
 
         outcomes: list[Outcome] = [None] * len(requests)

@@ -48,7 +48,8 @@ def update(
             fetches.append((remote, time.time(), Fetch(remote, place.path, state, forced)))
 
     for remote, started, fetch in fetches:
-        state = fetch.finish(refresh.progress if refresh else None)
+        with database.waiting():
+            state = fetch.finish(refresh.progress if refresh else None)
         with database.writing():
             other = stored.load(database, remote.identity).response
             # A process that asked after we did has the newer answer, unless it failed.

@@ -1,14 +1,15 @@
 """The database that an Index uses, and what happens when it cannot be used."""
 
 import os
-import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from skilldb.errors import DamagedDatabaseError, DatabaseError
+from skilldb.locks import ForkSafeLock
 from skilldb.lookup.interrupts import ResetIfCutShort
 from skilldb.problems import Warn, ignore, problem
+from skilldb.store import checksums
 from skilldb.store import database as databases
 from skilldb.store.database import Database
 
@@ -26,7 +27,8 @@ class Session:
         self, path: str | None = None, warn: Warn = ignore, is_default: bool = False
     ) -> None:
         self.path, self.warn, self._is_default = path, warn, is_default
-        self.lock = threading.RLock()
+        self._lock = ForkSafeLock()
+        self.lock = self._lock.mutex
         self._file: Database | None = None
         self._memory: Database | None = None
         self._ready = False
@@ -45,13 +47,30 @@ class Session:
                     self._fall_back(error)
             if self.path:
                 self.warn(problem("database-unusable", self.path, 0, self._trouble))
-            self._memory = self._memory or databases.in_memory()
-            return work(self._memory)
+            while True:
+                memory = self._memory = self._memory or databases.in_memory()
+                memory.waiting = self._lock.released
+                try:
+                    return work(memory)
+                except Exception:
+                    if not memory.is_closed:  # Otherwise another thread has closed it meanwhile.
+                        raise
 
     def audit(self, work: Callable[[Database], T]) -> T:
         """Do work that reads or adds to history, for which memory would give a wrong answer."""
+
+        def on_sound_history(database: Database) -> T:
+            checksums.require_sound(database, *checksums.HISTORY_TABLES)
+            return work(database)
+
         with self.lock, ResetIfCutShort(self._disconnect):
-            return self._on_file(work, AUDIT_LOCK_WAIT)
+            return self._on_file(on_sound_history, AUDIT_LOCK_WAIT)
+
+    def mend(self) -> None:
+        """Check the whole file, and recover it if anything is damaged."""
+        with self.lock, ResetIfCutShort(self._disconnect):
+            self._on_file(lambda database: None, AUDIT_LOCK_WAIT)
+            self._recover(AUDIT_LOCK_WAIT)
 
     def inspect(self, work: Callable[[Database], T]) -> T:
         """Do work on the file as it is, without upgrading it or setting it aside."""
@@ -61,19 +80,21 @@ class Session:
     def _on_file(self, work: Callable[[Database], T], wait: float) -> T:
         try:
             return self._attempt(work, wait)
-        except DatabaseError as error:
-            file = self._file
-            damaged = isinstance(error, DamagedDatabaseError)
-            if not (self.path and file and (damaged or file.was_replaced())):
-                raise
-            if not file.was_replaced():
-                self._close_file()
-                aside = databases.set_aside(self.path, file.inode, self._is_default)
-                self.warn(problem("database-damaged", self.path, 0, aside))
-                from skilldb.store.admin import salvage
-
-                self._attempt(lambda database: salvage(aside, database), wait)
+        except DamagedDatabaseError:
+            self._recover(wait)
         return self._attempt(work, wait)
+
+    def _recover(self, wait: float) -> None:
+        from skilldb.store.recovery import recover
+
+        assert self.path
+        self._close_file()
+        try:
+            saved = recover(self.path, self._is_default, wait)
+        except Exception as error:
+            raise databases.failure(error, self.path) or error from None
+        if saved:
+            self.warn(problem("database-damaged", self.path, 0, saved))
 
     def _attempt(self, work: Callable[[Database], T], wait: float, prepare: bool = True) -> T:
         assert self.path
@@ -81,8 +102,9 @@ class Session:
             self._pid, self._file, self._ready = os.getpid(), None, False
         if self._file and self._file.was_replaced():
             self._close_file()
+        file = self._file = self._file or databases.connect(self.path)
+        file.waiting = self._lock.released
         try:
-            file = self._file = self._file or databases.connect(self.path)
             file.wait_for_locks(wait)
             # Asked every time, as a newer skilldb may upgrade the file under an open Index.
             if prepare and not (self._ready and file.revision() == databases.REVISION):
@@ -91,9 +113,11 @@ class Session:
                 self._ready = True
             return work(file)
         except Exception as error:
-            if failure := databases.failure(error, self.path):
-                raise failure from None
-            raise
+            failure = databases.failure(error, self.path)
+            # A lookup inside this one, or another thread, may have closed the connection.
+            if file.is_closed or (failure and file.was_replaced()):
+                return self._attempt(work, wait, prepare)
+            raise failure or error from None
 
     def _fall_back(self, error: DatabaseError) -> None:
         from skilldb.store.remotes import carry_over

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from skilldb import limits
 from skilldb.discovery.plan import Off, Place
-from skilldb.discovery.reading import read_bytes, reason
+from skilldb.discovery.reading import read_bytes, reason, sha256
 from skilldb.errors import SkilldbError
 from skilldb.lookup.session import Session
 from skilldb.store import reads
@@ -106,11 +106,13 @@ class Texts:
 
 
 def _from_disk(part: str, skill: Skill) -> bytes:
-    """For a text that is not stored: it has no header, or the database is in memory."""
+    """For a text that is not stored: it has no header, or its database is gone."""
     from skilldb.discovery.header import parse
 
     try:
-        text = parse(read_bytes(skill.location, limits.SKILL_BYTES))
+        data = read_bytes(skill.location, limits.SKILL_BYTES)
     except OSError as error:
         raise SkilldbError(f"{skill.location}: cannot be read ({reason(error)})") from None
-    return json.dumps(getattr(text, part)).encode()
+    if sha256(data) != skill.sha256:
+        raise SkilldbError(f"{skill.location}: it has changed since it was looked up; ask again")
+    return json.dumps(getattr(parse(data), part)).encode()

@@ -61,6 +61,7 @@ def _subject(words: list[str]) -> list[str]:
 def _scores(session: Session, skills: list[Skill], query: str, database: Database) -> list[float]:
     keys = [fulltext.key(skill.sha256, skill.name) for skill in skills]
     words = _subject(terms.words(query))
+    fulltext.require_sound(database)
     while words:
         with database.reading():
             ids = fulltext.ids(database, keys)

@@ -3,20 +3,17 @@
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from contextlib import closing
+from typing import NamedTuple
 
 from sqlalchemy import delete, func, select, union, update
 
-from skilldb.discovery import faults
 from skilldb.errors import SkilldbError
 from skilldb.store import remotes, schema
 from skilldb.store.database import Database
 from skilldb.store.inventories import forget
-from skilldb.store.query import read_only
 from skilldb.store.schema import (
-    baselines,
     changes,
     configs,
     diagnostics,
@@ -46,27 +43,6 @@ def counts(database: Database) -> dict[str, int]:
     return {t.name: core.execute(select(func.count()).select_from(t)).scalar_one() for t in tables}
 
 
-def check(database: Database) -> list[str]:
-    """Everything that is wrong with the file or with what it holds."""
-    core = database.core
-    with database.reading():
-        found = [line for (line,) in database.rows("PRAGMA integrity_check") if line != "ok"]
-        for table in schema.metadata.tables.values():
-            core.execute(select(table).limit(0)).close()  # Fails if it or a column is missing.
-        orphans = database.rows("PRAGMA foreign_key_check")
-        found += sorted({f"a row of {row[0]} has lost its row of {row[2]}" for row in orphans})
-        unstored = faults.NO_HEADER | faults.UNUSABLE | faults.LINKED_FILE
-        textless = select(skills.c.folder).where(
-            skills.c.faults.op("&")(unstored) == 0, skills.c.sha256.not_in(select(texts.c.sha256))
-        )
-        found += [f"the text of {folder} is missing" for folder in core.scalars(textless)]
-        for row in core.execute(select(sources)).all():
-            count = row.paths.count(b"\0") + 1 if row.paths else 0
-            if len(row.stamps) != 8 * count or len(row.kinds) not in (0, count):
-                found.append(f"the stamps of {row.path} do not match its paths")
-    return found
-
-
 def backup(database: Database, target: str) -> None:
     try:
         os.close(os.open(target, os.O_CREAT | os.O_EXCL, 0o600))
@@ -79,29 +55,6 @@ def backup(database: Database, target: str) -> None:
     except BaseException:
         os.unlink(target)
         raise
-
-
-def salvage(damaged: str, database: Database) -> None:
-    """Copy into a new database whatever history can still be read from a damaged one."""
-
-    def readable(table: str, columns: str) -> Iterator[Any]:
-        with suppress(sqlite3.Error), closing(read_only(damaged, immutable=True)) as old:
-            old.execute("PRAGMA writable_schema = on")  # Lets SQLite read a file that is cut short.
-            yield from old.execute(f"SELECT {columns} FROM {table}")
-
-    with database.writing() as core:
-        # If another process has begun a new history, the old one's ids are taken.
-        begun = core.scalar(select(passes.c.id).limit(1))
-        numbered = () if begun else (passes, changes, sources, skills, configs)
-        for table in (texts, baselines, inventories, files, *numbered):
-            names = [c.name for c in table.columns if c.name != "id" or table in numbered]
-            columns, marks = ", ".join(names), ", ".join("?" * len(names))
-            insert = f"INSERT OR IGNORE INTO {table.name} ({columns}) VALUES ({marks})"
-            database.raw.executemany(insert, readable(table.name, columns))
-        for table in (changes, skills, files):
-            for reference in table.foreign_keys:
-                core.execute(delete(table).where(reference.parent.not_in(select(reference.column))))
-        distrust(database)
 
 
 def holdings(database: Database) -> Holdings:

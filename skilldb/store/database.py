@@ -6,55 +6,84 @@ as long as the lookup. Everything else uses SQLAlchemy Core over the same connec
 
 import os
 import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
-from skilldb.errors import DamagedDatabaseError, DatabaseError
+from skilldb.errors import DamagedDatabaseError, DatabaseError, SkilldbError
+from skilldb.paths import native, portable
 
 if TYPE_CHECKING:
     import sqlalchemy
 
-REVISION = "0001"
+REVISION = "0002"
 APPLICATION_ID = 0x736B6462  # "skdb"
-_MAGIC = b"SQLite format 3\0"
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "no such table", "no such column", "Could not decode")
+OLDEST_SQLITE = (3, 32)
+# SQLITE_ERROR is what a missing table or column gives. The full check then has the last word.
+_SIGNS_OF_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def storable(path: str) -> str | bytes:
-    """A path as SQLite can hold it: text, or its bytes if they are not UTF-8."""
+    """A path as SQLite can hold it, whatever the locale: text, or bytes if it is not UTF-8."""
+    text = portable(path)
     try:
-        path.encode()
+        text.encode()
     except UnicodeEncodeError:
         return os.fsencode(path)
-    return path
+    return text
+
+
+def stored_path(value: str | bytes) -> str:
+    """The reverse of `storable`."""
+    return native(value) if isinstance(value, str) else os.fsdecode(value)
 
 
 def failure(error: Exception, path: str) -> DatabaseError | None:
     """What an exception says about the database. None if it is about something else."""
-    cause = getattr(error, "orig", error)
     if isinstance(error, DatabaseError):
         return error
-    # A lookup inside this one found the file replaced, and closed the connection.
-    replaced = isinstance(cause, sqlite3.ProgrammingError) and "closed database" in str(cause)
-    if type(cause) not in (sqlite3.OperationalError, sqlite3.DatabaseError) and not replaced:
+    cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's errors.
+    if type(cause) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
         return None
-    words = f"{getattr(cause, 'sqlite_errorname', '')} {cause}"
-    if any(sign in words for sign in _DAMAGE):
+    # An error with no code is the driver's own, about stored text that is not UTF-8.
+    code = getattr(cause, "sqlite_errorcode", None)
+    if code is None:
+        return DamagedDatabaseError(f"{path}: the database is damaged (a text is not UTF-8)")
+    if code & 0xFF in _SIGNS_OF_DAMAGE:
         return DamagedDatabaseError(f"{path}: the database is damaged ({cause})")
     return DatabaseError(f"{path}: the database cannot be used ({cause})")
+
+
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        oldest = ".".join(map(str, OLDEST_SQLITE))
+        raise SkilldbError(
+            f"skilldb needs SQLite {oldest} or later, and this Python has "
+            f"{sqlite3.sqlite_version}; use a Python with a newer SQLite"
+        )
 
 
 class Database:
     def __init__(self, path: str | None = None) -> None:
         """A connection, unchecked. With no path the database is in memory, and keeps no history."""
+        _require_recent_sqlite()
         self.path = path
         self.inode = os.stat(path).st_ino if path else 0
-        self.raw = sqlite3.connect(
-            path or ":memory:", isolation_level=None, check_same_thread=False
-        )
+        target = ":memory:" if path is None else path
+        self.raw = sqlite3.connect(target, isolation_level=None, check_same_thread=False)
+        self.is_closed = False
+        self.search_is_checked = False
+        # Entered around a wait for the network, so that other threads can use the connection.
+        self.waiting: Callable[[], AbstractContextManager[None]] = nullcontext
         self._core: sqlalchemy.Connection | None = None
+
+    @classmethod
+    def scratch(cls) -> "Database":
+        """An empty database in a temporary file, which goes when it is closed or killed."""
+        return cls("")
+
+    def damaged(self, cause: str) -> DamagedDatabaseError:
+        return DamagedDatabaseError(f"{self.path}: the database is damaged ({cause})")
 
     @property
     def keeps_history(self) -> bool:
@@ -117,11 +146,11 @@ class Database:
             (owner,) = self.raw.execute("PRAGMA application_id").fetchone()
             if owner == APPLICATION_ID:
                 versions = self.rows("SELECT version_num FROM alembic_version")
-                if not versions:
-                    raise DamagedDatabaseError(f"{self.path}: the database has lost its revision")
+                if len(versions) != 1 or not str(versions[0][0]).isalnum() or not versions[0][0]:
+                    raise self.damaged("it has lost its revision")
                 return str(versions[0][0])
             if owner or self.rows("SELECT 1 FROM sqlite_master LIMIT 1"):
-                raise _foreign(self.path)
+                raise foreign_file(self.path)
             return None
 
     def was_replaced(self) -> bool:
@@ -132,13 +161,14 @@ class Database:
             return True
 
     def close(self) -> None:
+        self.is_closed = True
         self._roll_back()  # Closing alone keeps the locks for as long as a cursor lives.
         if self._core:
             self._core.close()
         self.raw.close()
 
 
-def _foreign(path: str | None) -> DatabaseError:
+def foreign_file(path: str | None) -> DatabaseError:
     return DatabaseError(f"{path}: this file is not a skilldb database, so it was left alone")
 
 
@@ -151,10 +181,12 @@ def connect(path: str) -> Database:
             with suppress(FileExistsError):
                 os.close(os.open(os.path.realpath(path), os.O_CREAT | os.O_EXCL, 0o600))
         if not os.path.isfile(path):
-            raise _foreign(path)
+            raise foreign_file(path)
         return Database(path)
     except OSError as error:
         raise DatabaseError(f"{path}: the database cannot be opened ({error.strerror})") from None
+    except sqlite3.Error as error:
+        raise DatabaseError(f"{path}: the database cannot be opened ({error})") from None
 
 
 def prepare(database: Database) -> None:
@@ -163,7 +195,7 @@ def prepare(database: Database) -> None:
         from skilldb.store.upgrade import upgrade
 
         upgrade(database)
-    # Unspilled, a writer keeps readers out only while it commits.
+    # With `cache_spill` off, the exclusive lock is taken only at commit.
     database.raw.executescript("PRAGMA cache_spill = off; PRAGMA temp_store = memory")
 
 
@@ -173,29 +205,3 @@ def in_memory() -> Database:
     database = Database()
     create(database)
     return database
-
-
-def set_aside(path: str, inode: int, is_default: bool) -> str:
-    """Rename a damaged database, and return its new name. Safe if several processes try."""
-    aside = f"{path}.damaged-{inode}"
-    try:
-        with open(path, "rb") as file:
-            start = file.read(65536)
-        ours = start[68:72] == APPLICATION_ID.to_bytes(4) or b"remote_entries" in start
-        if start and not ours and (start.startswith(_MAGIC) or not is_default):
-            raise _foreign(path)
-        os.close(os.open(aside, os.O_CREAT | os.O_EXCL, 0o600))
-        with suppress(FileNotFoundError):
-            os.replace(f"{path}-journal", f"{aside}-journal")
-        os.replace(os.path.realpath(path), aside)
-    except FileNotFoundError:
-        pass
-    except FileExistsError:
-        time.sleep(0.2)  # Another process is moving it, or was killed while it did.
-        with suppress(OSError):
-            if os.stat(path).st_ino == inode and not os.path.getsize(aside):
-                os.replace(os.path.realpath(path), aside)
-    except OSError as error:
-        cause = f"the database is damaged, and cannot be set aside ({error.strerror})"
-        raise DatabaseError(f"{path}: {cause}") from None
-    return aside

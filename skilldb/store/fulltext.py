@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
+from skilldb.store import checksums
 from skilldb.store.database import Database
 
 HEAD, WHOLE = "search_head", "search_whole"
@@ -12,6 +13,15 @@ HEAD, WHOLE = "search_head", "search_whole"
 def key(sha256: str | None, name: str) -> str:
     """One text can go by several names, as some agents name a skill after its folder."""
     return f"{sha256}{crc32(name.encode()):x}"
+
+
+def require_sound(database: Database) -> None:
+    """FTS5 reads a damaged page as one with fewer matches. Each connection checks them once."""
+    if not database.search_is_checked:
+        parts = ("data", "idx", "docsize", "config")
+        tables = [f"{table}_{part}" for table in (HEAD, WHOLE) for part in parts]
+        checksums.require_sound(database, "searchable", *tables)
+        database.search_is_checked = True
 
 
 def ids(database: Database, keys: Sequence[str]) -> list[int | None]:

@@ -6,11 +6,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, or_, select
 
-from skilldb.discovery.context import upward
+from skilldb.discovery.context import upward, within
 from skilldb.discovery.delta import Event
-from skilldb.discovery.walk import location
 from skilldb.store import reads
-from skilldb.store.database import Database
+from skilldb.store.database import Database, storable
 from skilldb.store.schema import changes, files, inventories, passes, skills, sources
 from skilldb.text import well_formed
 
@@ -65,24 +64,57 @@ def overlapping(database: Database, source: str) -> list[str]:
     return above + [path for path, _ in reads.sources_below(database, source)]
 
 
-def without_repeats(database: Database, source: str, is_new: bool, log: list[Event]) -> list[Event]:
-    """One file can lie in two sources. Leave out what a pass over the other has logged."""
-    paths = overlapping(database, source) if log else []
-    if len(paths) <= (not is_new):
+_LAST_EVENT = """
+SELECT changes.id, {sha256} FROM changes CROSS JOIN passes ON passes.id = pass_id
+WHERE {condition} AND source = ? ORDER BY changes.id DESC LIMIT 1
+"""
+_LAST_EVENT_AT = _LAST_EVENT.format(sha256="sha256", condition="folder = ? AND file IS NULL")
+_LAST_MOVE_FROM = _LAST_EVENT.format(
+    sha256="NULL", condition="previous_folder = ? AND previous_folder != folder"
+)
+
+
+def _last_logged(
+    database: Database, sources: set[str], folder: str
+) -> tuple[int, str | None] | None:
+    """The last event about a skill's folder under any of the sources, with the hash it left."""
+    found = []
+    for source in sources:
+        if within(folder, source):
+            parameters = storable(folder[len(source) + 1 :]), storable(source)
+            found += database.rows(_LAST_EVENT_AT, parameters)
+            found += database.rows(_LAST_MOVE_FROM, parameters)
+    return max(found, key=lambda row: row[0], default=None)
+
+
+def without_repeats(
+    database: Database, source: str, is_new: bool, is_reread: bool, log: list[Event]
+) -> list[Event]:
+    """Leave out what is logged already.
+
+    One file can lie in two sources, and after a recovery the log may know more than the rows.
+    """
+    if not log:
         return log
-    last: dict[str, str | None] = {}
-    for row in reversed(_select(database, passes.c.source.in_(paths), changes.c.file.is_(None))):
-        if row.previous_folder is not None:
-            last[location(row.source, row.previous_folder)] = None
-        last[location(row.source, row.folder)] = row.sha256
+    paths = overlapping(database, source)
+    if is_new:
+        has_history = database.rows(
+            "SELECT 1 FROM passes WHERE source = ? LIMIT 1", (storable(source),)
+        )
+        may_repeat = bool(paths or has_history)
+    else:
+        may_repeat = is_reread or len(paths) > 1
+    if not may_repeat:
+        return log
     news = []
     for event in log:
-        file = location(source, event.folder)
-        if last.get(file, "unknown") == event.sha256:
+        folder = f"{source}/{event.folder}" if event.folder else source
+        last = _last_logged(database, {source, *paths}, folder)
+        if last and last[1] == event.sha256:
             continue
-        if last.get(file):
+        if last and last[1]:
             kind = "removed" if event.event == "removed" else "changed"
-            event = event._replace(event=kind, previous_sha256=last[file])
+            event = event._replace(event=kind, previous_sha256=last[1])
         news.append(event)
     return news
 

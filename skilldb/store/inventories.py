@@ -72,6 +72,8 @@ def save(database: Database, taken: Mapping[str, Inventory]) -> None:
 
 def baseline(database: Database, scope: str) -> tuple[float, str] | None:
     rows = database.rows("SELECT at, manifest FROM baselines WHERE scope = ?", (scope,))
+    if rows and "\0" in rows[0][1]:  # JSON holds no NUL, and other damage is not UTF-8.
+        raise database.damaged("a baseline of scan is partly zeroed")
     return rows[0] if rows else None
 
 

@@ -1,7 +1,6 @@
 """Running a user's SQL, which can only read."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -39,7 +38,7 @@ def _authorize(action: int, subject: str | None, *_: str | None) -> int:
 
 def run(path: str, query: str, here: Iterable[Mapping[str, Any]]) -> Table:
     with closing(read_only(path)) as connection:
-        connection.text_factory = os.fsdecode
+        connection.text_factory = lambda data: data.decode(errors="surrogateescape")
         connection.create_function("from_json", 1, json.loads, deterministic=True)
         connection.executescript(
             f"PRAGMA temp_store = memory; CREATE TEMP TABLE here ({', '.join(views.HERE)});"
@@ -47,7 +46,13 @@ def run(path: str, query: str, here: Iterable[Mapping[str, Any]]) -> Table:
         )
         connection.executemany(
             f"INSERT INTO here VALUES ({', '.join('?' * len(views.HERE))})",
-            ([skill[name] and storable(skill[name]) for name in views.HERE] for skill in here),
+            (
+                [
+                    storable(skill[name]) if name == "location" else skill[name]
+                    for name in views.HERE
+                ]
+                for skill in here
+            ),
         )
         connection.execute("PRAGMA query_only = on")
         connection.set_authorizer(_authorize)

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import delete, select
 
 from skilldb.remote.state import Held, Response, SourceState
+from skilldb.store import checksums
 from skilldb.store.database import Database
 from skilldb.store.schema import remote_entries, remote_files, remote_sources
 from skilldb.store.writes import insert_rows
@@ -21,6 +22,7 @@ def _response(row: Any) -> Response:
 def load(database: Database, identity: str) -> SourceState:
     core = database.core
     with database.reading():
+        checksums.require_sound(database, *checksums.REMOTE_TABLES)
         sources, entries, files = (
             core.execute(
                 select(table).where(table.c.identity == identity).order_by(*table.primary_key)

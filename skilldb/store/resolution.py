@@ -6,7 +6,9 @@ from typing import Any
 
 from skilldb.discovery import faults
 from skilldb.discovery.plan import Agent
-from skilldb.store.database import Database, storable
+from skilldb.paths import LOCALE_IS_UTF8, native
+from skilldb.store.database import Database
+from skilldb.text import well_formed
 
 # A window function could mark the winners, and would make the query half as slow again.
 # LIMIT -1 keeps SQLite from reading the JSON again for every skill.
@@ -61,7 +63,7 @@ def candidates(
     parameters = {
         "places": json.dumps(places),
         "ids": ids is not None and json.dumps(list(ids)),
-        "name": name and storable(name),
+        "name": name and well_formed(name),
         "unnamed": agent.unnamed,
         "shallowest": agent.depths[0],
         "deepest": agent.depths[1],
@@ -70,7 +72,10 @@ def candidates(
         "skips": agent.skips | faults.UNUSABLE,
         "weak": agent.repairs | faults.FOREIGN,
     }
-    return database.rows(query, parameters)
+    rows = database.rows(query, parameters)
+    if LOCALE_IS_UTF8:
+        return rows
+    return [(*row[:3], native(row[3]), *row[4:]) for row in rows]
 
 
 def same_text(

@@ -1,6 +1,5 @@
 """The tables. They may change between versions; the views in views.py do not."""
 
-import os
 from typing import Any
 
 from sqlalchemy import (
@@ -9,6 +8,7 @@ from sqlalchemy import (
     Column,
     Float,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -17,9 +17,10 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     event,
+    text,
 )
 
-from skilldb.store.database import storable
+from skilldb.store.database import storable, stored_path
 
 metadata = MetaData()
 
@@ -34,7 +35,7 @@ class Path(TypeDecorator[str]):
         return value if value is None or value.isascii() else storable(value)
 
     def process_result_value(self, value: str | bytes | None, dialect: Any) -> str | None:
-        return None if value is None else os.fsdecode(value)
+        return None if value is None else stored_path(value)
 
 
 def _required(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
@@ -70,6 +71,7 @@ sources = Table(
     _required("paths", LargeBinary),
     _required("kinds", LargeBinary),
     _required("stamps", LargeBinary),
+    Column("checksum", Integer),  # Of this row, its skills and its diagnostics.
     UniqueConstraint("path", "hidden"),
     comment="Each folder that is searched, with the stamps of all that was found below it.",
 )
@@ -79,7 +81,7 @@ skills = Table(
     metadata,
     _id(),
     _required("source_id", Integer, ForeignKey("sources.id")),
-    _required("folder", Text),
+    _required("folder", Path),
     _required("folder_name", Text),
     _required("depth", Integer),
     _required("rank", Integer),
@@ -112,6 +114,7 @@ texts = Table(
     _required("metadata", Text),
     _required("head", Text),
     _required("body", Text),
+    Column("checksum", Integer),
     comment="Each distinct SKILL.md text, as JSON: NUL-safe, and ready to print. History.",
 )
 
@@ -164,12 +167,20 @@ changes = Table(
     _id(),
     _required("pass_id", Integer, ForeignKey("passes.id"), index=True),
     _required("event", Text),
-    _required("folder", Text),
+    _required("folder", Path),
     Column("name", Text),
     Column("sha256", Text, index=True),
-    *(Column(name, Text) for name in ("previous_folder", "previous_name", "previous_sha256")),
+    Column("previous_folder", Path),
+    Column("previous_name", Text),
+    Column("previous_sha256", Text),
     Column("file", Path),
     Column("detail", Text),
+    Index("ix_changes_folder", "folder", sqlite_where=text("file IS NULL")),
+    Index(
+        "ix_changes_previous_folder",
+        "previous_folder",
+        sqlite_where=text("previous_folder != folder"),
+    ),
     comment="The append-only log. History.",
 )
 

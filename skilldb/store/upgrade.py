@@ -24,7 +24,7 @@ def alembic_config(database: Database) -> "Config":
     return config
 
 
-def upgrade(database: Database) -> None:
+def upgrade(database: Database, revision: str = REVISION) -> None:
     _refuse_newer(database)
     from alembic import command
 
@@ -38,7 +38,7 @@ def upgrade(database: Database) -> None:
                 os.chmod(database.path, 0o600)
         database.raw.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         database.core.begin()  # So that Alembic leaves the commit to us.
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
     database.core.commit()
 
 

@@ -15,7 +15,8 @@ from skilldb.discovery.disk import Remembered, settings_in
 from skilldb.discovery.plan import Place
 from skilldb.discovery.skill_file import Text
 from skilldb.discovery.walk import skill_path
-from skilldb.store import reads
+from skilldb.paths import portable
+from skilldb.store import checksums, reads
 from skilldb.store.database import Database, storable
 from skilldb.store.reads import Stored
 from skilldb.store.schema import changes, configs, diagnostics, passes, skills, sources, texts
@@ -46,7 +47,9 @@ def _insert_statement(table: Table, on_conflict: str) -> str:
 
 def add_texts(database: Database, new: list[Text], replace: bool) -> None:
     now = time.time()
-    rows = [(digest, now, *parts) for digest, *parts in new]
+    rows = [
+        (digest, now, *parts, checksums.of_parts(*map(str.encode, parts))) for digest, *parts in new
+    ]
     with database.writing() as core:
         insert_rows(core, texts, rows, "OR REPLACE" if replace else "OR IGNORE")
 
@@ -56,9 +59,15 @@ def add_pass(
 ) -> int:
     place = storable(source), url, repository and storable(repository)
     number = _insert_row(database.core, passes, time.time(), *place)
-    rows = [
-        (number, *event[:-2], event.file and storable(event.file), event.detail) for event in log
-    ]
+    rows = []
+    for event in log:
+        paths = {
+            "folder": event.folder,
+            "previous_folder": event.previous_folder,
+            "file": event.file,
+        }
+        stored: dict[str, Any] = {key: path and storable(path) for key, path in paths.items()}
+        rows.append((number, *event._replace(**stored)))
     insert_rows(database.core, changes, rows)
     return number
 
@@ -77,7 +86,9 @@ def apply(
     state = {"generation": generation, "parser": faults.PARSER_VERSION, "starts": starts}
     state |= delta.snapshot._asdict()
     if stored is None:
-        source_id = _insert_row(core, sources, storable(place.path), place.hidden, *state.values())
+        source_id = _insert_row(
+            core, sources, storable(place.path), place.hidden, *state.values(), 0
+        )
     else:
         source_id = stored.id
         core.execute(update(sources).where(sources.c.id == source_id), state)
@@ -86,7 +97,7 @@ def apply(
     remote = place.remote is not None
     rows = [
         (
-            *(source_id, folder, folder_name(place.path, folder, remote)),
+            *(source_id, storable(folder), folder_name(place.path, folder, remote)),
             folder.count("/") + 1 if folder else 0,
             *(rank, reading.faults, reading.name, reading.sha256, reading.description),
         )
@@ -94,12 +105,13 @@ def apply(
     ]
     insert_rows(core, skills, rows)
     notes: list[tuple[Any, ...]] = [
-        (source_id, folder, storable(skill_path(folder)), *note)
+        (source_id, storable(folder), storable(skill_path(folder)), *note)
         for folder, (reading, _) in delta.parsed.items()
         for note in reading.notes
     ]
     notes += [(source_id, None, storable(note.path), *note[1:]) for note in delta.notes]
     insert_rows(core, diagnostics, notes)
+    checksums.seal_source(database, source_id)
     return Stored(source_id, generation, faults.PARSER_VERSION, starts, delta.snapshot)
 
 
@@ -112,7 +124,9 @@ def _clear(core: Connection, source_id: int, delta: Delta) -> None:
     if delta.flagged:
         flags = [{"at": at, "faults": k.faults, "rank": k.rank} for at, k in delta.flagged.items()]
         core.execute(update(skills).where(*chosen), flags)
-    of_walk_or_outdated = diagnostics.c.folder.is_(None) | diagnostics.c.folder.in_(among(outdated))
+    of_walk_or_outdated = diagnostics.c.folder.is_(None) | diagnostics.c.folder.in_(
+        among(map(portable, outdated))
+    )
     core.execute(
         delete(diagnostics).where(diagnostics.c.source_id == source_id, of_walk_or_outdated)
     )
@@ -129,6 +143,7 @@ def record_configs(
     repository: str | None,
 ) -> None:
     with database.writing() as core:
+        checksums.require_sound(database, "configs")
         for path, (before, now) in news.items():
             if reads.config(database, path) != before:
                 continue  # Another process has recorded a later look.

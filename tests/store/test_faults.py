@@ -173,3 +173,56 @@ def test_an_interrupt_inside_a_statement_is_passed_on_and_the_index_lives(world,
             index.list(world.repo)
         assert [change.name for change in index.log(cwd=world.repo)] == ["b", "a"]
     assert world.codes == []
+
+
+def test_a_skill_from_memory_keeps_the_text_that_its_hash_is_of(world):
+    world.db.mkdir(parents=True)
+    with world.index() as index:
+        (skill,) = index.list(world.repo)
+        world.skill(f"{ROOT}/a", body="new")
+        assert skill.content == "old"
+
+
+def test_a_text_that_is_not_stored_is_never_newer_than_its_hash(world):
+    world.write(".claude/skills/bare/SKILL.md", "Old")
+    (skill,) = world.ask("list", agent="claude")
+    world.write(".claude/skills/bare/SKILL.md", "New")
+    with pytest.raises(SkilldbError, match="changed since"):
+        skill.metadata  # noqa: B018
+
+
+def test_an_old_sqlite_is_named_as_the_cause(world, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    with pytest.raises(SkilldbError, match=r"needs SQLite 3\.32 or later"):
+        world.names()
+
+
+def test_log_and_where_make_no_request(world, server):
+    world.config(urls=[server.url])
+    world.ask("log")
+    world.ask("where", f"{ROOT}/a")
+    assert server.requests == []
+
+
+def test_the_work_of_a_lookup_after_an_edit_does_not_grow_with_the_log(world, monkeypatch):
+    world.config(paths=[".zeroxzero"])  # Two sources then hold the same file.
+    steps, connect = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        return connection
+
+    def work_after_an_edit(body):
+        world.skill(f"{ROOT}/a", body=body)
+        steps.clear()
+        world.names()
+        return len(steps)
+
+    world.names()
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    short = work_after_an_edit("one")
+    for _ in range(12):
+        columns = "pass_id, event, folder, name, sha256, previous_folder"
+        world.sql(f"INSERT INTO changes ({columns}) SELECT {columns} FROM changes ORDER BY id")
+    assert work_after_an_edit("two") <= short + 5
