@@ -34,6 +34,17 @@ class Context(NamedTuple):
         """A URL source's own folder, beside the copies that the agent keeps."""
         return os.path.join(self.cache, CACHE_PREFIX + identity)
 
+    def netrc_file(self) -> str | None:
+        """The file of logins for private servers: $NETRC, or else the one in the home folder."""
+        named = self.variable_path("NETRC")
+        if named:
+            return named
+        for name in (".netrc", "_netrc"):
+            path = os.path.join(self.home, name)
+            if os.path.exists(path):
+                return path
+        return None
+
     def path(self, written: str, start: str | None = None) -> str:
         """An absolute path from one that may be relative or start with `~/`."""
         if written == "~" or written.startswith("~/"):

@@ -20,10 +20,14 @@ class Entry(NamedTuple):
 
 
 class Remote(NamedTuple):
+    """A URL that skills are downloaded from, and what is needed to log in there."""
+
     url: str  # The only place where a URL's secrets are held.
     identity: str
     shown: str
     expansions: tuple[tuple[str, str], ...] = ()  # Each placeholder's value, and the placeholder.
+    personal: bool = False  # The URL is from the user's or the machine's config, not a project's.
+    netrc: str | None = None  # The path of the user's .netrc file.
 
     def __repr__(self) -> str:
         return f"Remote({self.shown!r})"

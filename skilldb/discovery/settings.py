@@ -153,7 +153,8 @@ class Settings:
         if scheme.lower() not in ("http", "https") or not rest[:1].strip().strip("/"):
             self._note("bad-url", entry)
             return None
-        remote = Remote(url, self._identities.get(url) or identity(url), entry.text, expansions)
+        url_id = self._identities.get(url) or identity(url)
+        remote = Remote(url, url_id, entry.text, expansions, personal, self._context.netrc_file())
         folder = self._context.cache_folder(remote.identity)
         return Place("url", folder, entry.text, entry, remote=remote)
 

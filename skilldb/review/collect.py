@@ -23,12 +23,19 @@ from skilldb.lookup.view import Asker
 from skilldb.review.tree import OUTSIDE, Tree
 
 
-def collect(tree: Tree, contactable: Container[str] | None, offline: bool = False) -> Manifest:
-    """Remote sources are downloaded afresh. What could not be seen is added to `tree.problems`."""
+def collect(
+    tree: Tree, contactable: Container[str] | None, offline: bool = False, netrc: str | None = None
+) -> Manifest:
+    """Remote sources are downloaded afresh. What could not be seen is added to `tree.problems`.
+
+    The user's home and environment play no part, so that every machine gets the same manifest.
+    The exception is the file `netrc`, without which private servers could not be reached.
+    """
+    env = {"NETRC": netrc} if netrc else {}
     layout = listed_layout(tree.root, tree.own, agents.markers())
     manifest, skills, places = Manifest({}, {}, {}), dict[str, Skill](), set[Place]()
     with TemporaryDirectory(prefix="skilldb-") as home, closing(Session()) as session:
-        context = Context(tree.root, home, {}, no_home=True, offline=offline, fence=tree.root)
+        context = Context(tree.root, home, env, no_home=True, offline=offline, fence=tree.root)
         context = context._replace(committable=tree, contactable=contactable)
         for agent in agents.every():
             if any(layout.holding[marker] for marker in agent.markers):

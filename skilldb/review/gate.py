@@ -57,7 +57,7 @@ def _survey(
     checkout: Checkout, context: Context, contactable: Container[str] | None
 ) -> tuple[Manifest, list[Problem]]:
     tree = Worktree(checkout)
-    new = collect(tree, contactable, context.offline)
+    new = collect(tree, contactable, context.offline, context.netrc_file())
     problems = [each for each in tree.problems if each.unseen or each.code in _BEARING]
     problems += [
         problem("not-locked", path, 0, "git ignores this")
