@@ -1,1 +1,1 @@
-"""From a URL to verified folders in the cache, which discovery then walks. No SQL."""
+"""Downloads a URL's skills into verified folders in the cache, which discovery then walks."""

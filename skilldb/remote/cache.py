@@ -11,60 +11,85 @@ from skilldb.discovery.reading import hash_file, sha256
 from skilldb.remote.state import RemoteError
 
 STAGING = ".incoming-"
+FILE_AND_FOLDER = "one of its paths would be both a file and a folder in the cache"
 _ABANDONED_AFTER = 3600
+_MOST_PATH_PARTS = 60
+# A backslash, a control character, a lone surrogate, or the start of an absolute path.
+_UNSAFE_IN_PATH = "[\\\\\0-\x1f\ud800-\udfff]|^/|^[A-Za-z]:"
+
+Contents = dict[str, tuple[str, int, bool]]  # By path: a file's hash, size and executable bit.
 
 
 def checked_path(path: str) -> str:
-    """A relative path that stays below its folder on every system, in its plainest form."""
+    """The path without empty and `.` parts. Raises if it could leave its folder on any system."""
     parts = [part for part in path.split("/") if part not in ("", ".")]
-    unsafe = re.search("[\\\\\0-\x1f\ud800-\udfff]|^/|^[A-Za-z]:", path)
-    if unsafe or not parts or ".." in parts or len(parts) > 60 or (os.name == "nt" and ":" in path):
+    is_plain = 0 < len(parts) <= _MOST_PATH_PARTS and ".." not in parts
+    names_stream = os.name == "nt" and ":" in path  # An NTFS alternate data stream.
+    if not is_plain or names_stream or re.search(_UNSAFE_IN_PATH, path):
         raise RemoteError(f"the path {path[:200]!a} is not a plain path inside the skill")
     return "/".join(parts)
 
 
-def contents(folder: str) -> dict[str, tuple[str, int, bool]]:
-    """Each file's hash, size and executable bit."""
-    found: dict[str, tuple[str, int, bool]] = {}
+def on_disk(folder: str, path: str) -> str:
+    """Where a name or path that a server gave lies below `folder`."""
+    return os.path.join(folder, path)
+
+
+def contents(folder: str) -> Contents:
+    """Describe every file below the folder. Links are not followed."""
+    found: Contents = {}
     with os.scandir(folder) as scan:
         for item in scan:
+            name = item.name
             status = item.stat(follow_symlinks=False)
             if stat.S_ISDIR(status.st_mode):
-                found |= {f"{item.name}/{path}": v for path, v in contents(item.path).items()}
-            else:
-                digest = hash_file(item.path)[0] if stat.S_ISREG(status.st_mode) else "other"
-                found[item.name] = (digest, status.st_size, bool(status.st_mode & stat.S_IXUSR))
+                for path, file in contents(item.path).items():
+                    found[f"{name}/{path}"] = file
+                continue
+            digest = "other"  # No download makes a link or a device, so this matches no version.
+            if stat.S_ISREG(status.st_mode):
+                digest = hash_file(item.path)[0]
+            is_executable = bool(status.st_mode & stat.S_IXUSR)
+            found[name] = (digest, status.st_size, is_executable)
     return found
 
 
-def version_of(files: dict[str, tuple[str, int, bool]]) -> str:
-    return sha256(ascii(sorted(files.items())).encode())[:32]
+def version_of(files: Contents) -> str:
+    """The hash that names the folder of a version with these files."""
+    described = ascii(sorted(files.items()))
+    return sha256(described.encode())[:32]
 
 
 def is_intact(folder: str) -> bool:
-    """Whether the folder still holds exactly what its name says."""
+    """Whether the folder's files still have the hash that the folder is named after."""
+    if os.path.islink(folder):
+        return False
     try:
         files = contents(folder)
-        # Running a skill's Python scripts leaves bytecode beside them.
-        published = {path: file for path, file in files.items() if "__pycache__/" not in path}
-        return not os.path.islink(folder) and folder[-32:] in map(version_of, (files, published))
     except (OSError, RecursionError):
         return False
+    version = os.path.basename(folder)
+    if version_of(files) == version:
+        return True
+    # Running a skill's Python scripts leaves bytecode beside them, which is not damage.
+    published = {path: file for path, file in files.items() if "__pycache__/" not in path}
+    return version_of(published) == version
 
 
 def abandoned(source: str) -> list[str]:
-    """Scratch folders left by downloads that were killed or walked away from."""
+    """Scratch folders left behind by downloads that were killed or ran out of time."""
+    cutoff = time.time() - _ABANDONED_AFTER
+    found = []
     with suppress(OSError), os.scandir(source) as scan:
-        scratch = [item for item in scan if item.name.startswith(STAGING)]
-        return [
-            item.path for item in scratch if item.stat().st_mtime < time.time() - _ABANDONED_AFTER
-        ]
-    return []
+        for item in scan:
+            if item.name.startswith(STAGING) and item.stat().st_mtime < cutoff:
+                found.append(item.path)
+    return found
 
 
 @contextmanager
 def staging(source: str) -> Iterator[str]:
-    """A scratch folder on the cache's own disk, so that a finished version moves in at once."""
+    """A scratch folder on the cache's own disk, so that one rename publishes a version."""
     import shutil
     import tempfile
 
@@ -84,11 +109,13 @@ def publish(staged: str, target: str) -> None:
     if os.path.islink(parent):
         os.unlink(parent)
     os.makedirs(parent, exist_ok=True)
+    # Checked again, as another process may have published it in the meantime.
     if os.path.lexists(target) and not is_intact(target):
         with suppress(FileNotFoundError):
             os.rename(target, staged + ".replaced")
     try:
         os.rename(staged, target)
     except OSError:
-        if not is_intact(target):  # Otherwise another process has just brought the same.
+        # The rename also fails if another process has just published the same version.
+        if not is_intact(target):
             raise

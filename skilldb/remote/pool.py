@@ -1,4 +1,4 @@
-"""Worker threads that can be walked away from.
+"""Worker threads that do not keep the program from exiting.
 
 The standard pool joins its threads when the program exits, so one hung server would hold it up.
 """
@@ -13,8 +13,12 @@ T = TypeVar("T")
 
 
 class Pool:
+    """Runs jobs on up to `size` daemon threads, which are started as they are needed."""
+
     def __init__(self, size: int) -> None:
-        self._size, self._started, self._closed = size, 0, False
+        self._size = size
+        self._started = 0
+        self._closed = False
         self._lock = threading.Lock()
         self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
 
@@ -35,7 +39,7 @@ class Pool:
         with self._lock:
             self._closed = True
             for _ in range(self._started):
-                self._jobs.put(None)
+                self._jobs.put(None)  # Tells one thread to end.
 
     def _work(self) -> None:
         for future, job in iter(self._jobs.get, None):

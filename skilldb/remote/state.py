@@ -11,10 +11,13 @@ class RemoteError(Exception):
 
     def __init__(self, cause: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(cause)
-        self.status, self.retry_after = status, retry_after
+        self.status = status
+        self.retry_after = retry_after
 
 
 class Response(NamedTuple):
+    """What a server last said about one URL, and when to ask again. The URLs hold no secrets."""
+
     url: str | None = None
     final_url: str | None = None
     status: int | None = None
@@ -33,9 +36,9 @@ class Held(NamedTuple):
 
     name: str
     type: str
-    digest: str | None
-    version: str | None
-    damaged: bool
+    digest: str | None  # Of the download, if the index gives one.
+    version: str | None  # The hash that names its folder in the cache. None if never downloaded.
+    damaged: bool  # The folder no longer matches that hash.
     response: Response
     files: dict[str, Response]
 
@@ -45,8 +48,10 @@ class Held(NamedTuple):
 
 
 class SourceState(NamedTuple):
+    """One source: the response to the request for its index, and the entries of that index."""
+
     format: str | None = None
-    max_age: float = DEFAULT_MAX_AGE
+    max_age: float = DEFAULT_MAX_AGE  # How long the index stays fresh, before `Age` is subtracted.
     unfinished: bool = False  # A lookup's wait ran out, and the next carries on.
     response: Response = Response()
     entries: Sequence[Held] = ()

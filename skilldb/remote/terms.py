@@ -10,5 +10,10 @@ INVALID = "invalid"  # The type of an entry that the index describes wrongly.
 
 
 def is_due(checked_at: float | None, due_at: float | None, now: float) -> bool:
-    """A check that lies in the future means the clock was set back, and proves nothing."""
-    return checked_at is None or due_at is None or not checked_at - 1 <= now < due_at
+    """Whether it is time to ask the server again."""
+    if checked_at is None or due_at is None:
+        return True
+    if now < checked_at - 1:
+        # The clock was set back, so there is no telling how old the last check is.
+        return True
+    return now >= due_at
