@@ -32,8 +32,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, status: int, body: bytes = b"", headers: dict[str, str] | None = None) -> None:
         self.server.statuses.append(status)
-        self.send_response(status)
-        for name, value in ({"Content-Length": str(len(body))} | (headers or {})).items():
+        self.send_response_only(status)
+        defaults = {"Date": self.date_time_string(), "Content-Length": str(len(body))}
+        for name, value in (defaults | (headers or {})).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

@@ -1,6 +1,8 @@
 import base64
 import gzip
+import importlib.util
 import json
+import socket
 import ssl
 import threading
 
@@ -10,6 +12,7 @@ from skill_server import SkillServer
 from world import skill_text
 
 from skilldb import limits
+from skilldb.remote import client
 from skilldb.remote.client import resolve
 from skilldb.remote.state import RemoteError
 from skilldb.urls import redact
@@ -188,3 +191,38 @@ def test_a_proxy_is_used(world, server):
     assert world.json("list", env={"HTTP_PROXY": proxy.url})[0]["name"] == "far"
     proxy.stop()
     assert server.requests == []
+
+
+@pytest.mark.parametrize("word", ["SSL", "Proxy", "Timeout"])
+def test_a_word_in_the_url_does_not_change_the_cause(world, word):
+    gone = SkillServer()
+    gone.stop()
+    world.config(urls=[gone.url + word])
+    world.names()
+    assert "the server cannot be reached" in world.warnings[0].cause
+
+
+def test_a_silent_server(world, server, published, monkeypatch):
+    monkeypatch.setattr(client, "STALL_SECONDS", 0.1)
+    server.faults["index.json"] = FAULTS["within a lookup"]
+    world.ask("remote_refresh")
+    assert "the server did not answer in time" in world.warnings[0].cause
+
+
+def test_an_unknown_host(world, published, monkeypatch):
+    def unknown(*_):
+        raise socket.gaierror(socket.EAI_NONAME, "")
+
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    world.names()
+    assert "the host name is not known" in world.warnings[0].cause
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_a_proxy_that_cannot_be_used(world, published, scheme):
+    if scheme == "socks5" and importlib.util.find_spec("socks"):
+        pytest.skip("PySocks is installed")
+    gone = SkillServer()
+    gone.stop()
+    printed = world.run("list", env={"HTTP_PROXY": gone.url.replace("http", scheme)}).stderr
+    assert {"http": "the proxy cannot be reached", "socks5": "PySocks"}[scheme] in printed
