@@ -45,7 +45,7 @@ def _print_explanation(answer: "Explanation", cwd: str | None) -> None:
 
     name = styled(one_line(answer.name), bold=True)
     if answer.in_effect:
-        print(f"{name} is in effect: {answer.rule}")
+        print(f"{name} is in effect: {one_line(answer.rule or '')}")
     else:
         print(f"{'this ' if answer.winner else ''}{name} is not in effect here")
     if answer.suggestions:

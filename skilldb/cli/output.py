@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import click
 
-from skilldb.text import inert, one_line
+from skilldb.text import inert, one_line, trim_cut
 
 NEXT_ITEM = ",\n"
 
@@ -82,7 +82,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], clip: bool 
     room = max(20, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))
     for number, (*first, last) in enumerate(lines):
         if clip and cell_len(last) > room:
-            last = set_cell_size(last, room - 1) + "…"
+            last = trim_cut(set_cell_size(last, room - 1)) + "…"
         padded = [*map(set_cell_size, first, widths), last]
         if headings and number == 0:
             print(styled("  ".join(padded).rstrip(), bold=True))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skilldb.errors import SkilldbError
 from skilldb.lookup.session import Session
 from skilldb.lookup.skill import Skill
-from skilldb.text import one_line
+from skilldb.text import one_line, trim_cut
 
 _OPEN, _CLOSE = "<available_skills>\n", "</available_skills>\n"
 SHORTEST_DESCRIPTION = 80
@@ -29,7 +29,7 @@ def _entry(name: str, description: str, location: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    if not text.isprintable():
+    if not (text.isascii() and text.isprintable()):
         text = one_line(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
     if "&" in text or "<" in text or ">" in text:
         text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -40,7 +40,7 @@ def _cut(escaped: str, length: int) -> str:
     kept = escaped[: length - 1]
     if kept.rfind("&") > kept.rfind(";"):
         kept = kept[: kept.rfind("&")]
-    return kept + "…"
+    return trim_cut(kept) + "…"
 
 
 def prompt(session: Session, skills: list[Skill], task: str | None, budget: int | None) -> Prompt:
