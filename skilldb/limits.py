@@ -23,3 +23,12 @@ WAIT_WITHOUT_COPY_SECONDS = 15.0
 
 LOCK_BYTES = 256 * MIB
 SERVED_FILE_BYTES = 16 * MIB
+
+# The names that MCP's lists and `doctor` look at in one skill, and the text that `doctor` checks.
+WALKED_NAMES = 10_000
+CHECKED_FILE_BYTES = 4 * MIB
+
+# Lists for a model.
+LISTED_FILES = 200
+LISTED_MATCHES = 100
+LISTED_DESCRIPTION = 1024

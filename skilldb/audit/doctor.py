@@ -49,6 +49,7 @@ def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
         loaded, texts.values("head", loaded), texts.values("body", loaded), strict=True
     ):
         problems += lint.check(skill, head, body)
+    problems += lint.check_supporting_files(loaded, asker.context.env)
     return sorted(
         set(problems), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
     )

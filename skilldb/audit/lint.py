@@ -1,14 +1,19 @@
-"""Checks on the text of a skill that loads."""
+"""Checks on the text of a skill that loads, and of its supporting files."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
+from skilldb import limits
+from skilldb.audit.ignored import IgnoreRules, walk_skills
+from skilldb.discovery.context import within
+from skilldb.discovery.reading import read_bytes
 from skilldb.discovery.repair import FIELDS, line_of
 from skilldb.lookup.skill import Skill
 from skilldb.problems import Problem, problem
+from skilldb.text import first_invisible
 
 _CUT = re.compile(r"""(?m)^(name|description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#(?=\S)""")
 _CUT_DESCRIPTION = re.compile(r"""(?m)^(description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#""")
@@ -18,17 +23,6 @@ _LINK = re.compile(
     r"|: +([\w./-]{1,500}\.\w+)(?=\r?\n|\Z))"  # The definition of a reference.
 )
 _NOT_A_FILE = re.compile(r"^(?:[A-Za-z][\w+.-]*:|[#/~$])|[{}*<>]")
-_JOINERS, _SELECTORS = "\u200c\u200d", "\ufe00-\ufe0f\U000e0100-\U000e01ef"
-_NEVER_SEEN = (
-    "\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
-    "\u2060-\u2064\u2066-\u2069\u3164\ufeff\U000e0000-\U000e007f"
-)
-# Scripts and emoji need joiners and variation selectors, but not after ASCII, nor two in a row.
-# The pattern starts with one set of characters, which is what makes a search fast.
-_INVISIBLE = re.compile(
-    f"[{_NEVER_SEEN}{_JOINERS}{_SELECTORS}]"
-    f"(?:(?<=[{_NEVER_SEEN}])|(?<=[\x00-\x7f][{_JOINERS}])|(?<=[{_SELECTORS}])[{_SELECTORS}])"
-)
 
 
 def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
@@ -49,10 +43,9 @@ def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
             yield at("comment-cuts-text", head.count("\n", 0, match.start()) + 1, match[1])
 
     text = head + body
-    if hidden := _INVISIBLE.search(text):
-        letter = hidden[0][0]
-        detail = f"character U+{ord(letter):04X} {unicodedata.name(letter, '')}".strip()
-        yield at("invisible-character", text.count("\n", 0, hidden.start()) + 1, detail)
+    if "\n" not in text:  # Carriage returns as line ends have a finding of their own.
+        text = text.replace("\r", "\n")
+    yield from _invisible(skill.location, text)
     # Taking the code out is slow, and most skills have no such link even with it.
     if any(_dead_links(skill, body)):
         line, position = head.count("\n") + 1, 0
@@ -60,6 +53,53 @@ def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
         for start, target in _dead_links(skill, prose):
             line, position = line + prose.count("\n", position, start), start
             yield at("missing-link-target", line, target)
+
+
+def _invisible(path: str, text: str) -> Iterator[Problem]:
+    """The first invisible character of a file, if it has any."""
+    position = first_invisible(text)
+    if position is not None:
+        letter = text[position]
+        detail = f"character U+{ord(letter):04X} {unicodedata.name(letter, '')}".strip()
+        yield problem("invisible-character", path, text.count("\n", 0, position) + 1, detail)
+
+
+def check_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[Problem]:
+    """Invisible characters in the text files beside each SKILL.md."""
+    for path in _supporting_files(skills, env):
+        try:
+            text = read_bytes(path, limits.CHECKED_FILE_BYTES).decode("utf-8-sig")
+        except (OSError, UnicodeDecodeError):
+            continue
+        if "\0" not in text:
+            yield from _invisible(path, text)
+
+
+def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[str]:
+    """Those that git does not ignore, and those that links lead to in the same repository."""
+    # If git cannot answer, checking too many files is better than checking none.
+    rules = IgnoreRules(env, fail_closed=False)
+    found_as = {os.path.realpath(skill.directory): skill.directory for skill in skills}
+    linked = set()
+    for folder, contents in walk_skills(found_as, rules, _skip_nothing).items():
+        repository = rules.repository(folder)
+        for path in contents.files:
+            if not os.path.islink(path):
+                yield found_as[folder] + path[len(folder) :]
+                continue
+            target = os.path.realpath(path)
+            # A target inside the skill is checked under its own path, and one above it is a loop.
+            elsewhere = not (within(target, folder) or within(folder, target))
+            if elsewhere and repository and within(target, repository):
+                linked.add((folder, target))
+    targets = {target for _, target in linked - rules.ignored(linked)}
+    yield from targets
+    for contents in walk_skills(filter(os.path.isdir, targets), rules, _skip_nothing).values():
+        yield from (path for path in contents.files if not os.path.islink(path))
+
+
+def _skip_nothing(folder: str, path: str) -> bool:
+    return False
 
 
 def _dead_links(skill: Skill, text: str) -> Iterator[tuple[int, str]]:
