@@ -1,47 +1,158 @@
-"""A skill's files, for an agent: nothing outside its real folder, or inside a denied skill's."""
+"""Which of a skill's files an agent may have.
+
+It gets SKILL.md, and the files in the skill's real folder that are not hidden, not ignored by git,
+and not part of another skill whose permission is `deny` or `ask`. A link must pass these tests
+both by its own name and by where it leads.
+"""
 
 import os
+from functools import lru_cache
+from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.discovery.context import within
+from skilldb.audit.ignored import Contents, IgnoreRules, walk_skills
+from skilldb.discovery.context import upward, within
 from skilldb.discovery.reading import read_bytes, reason
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import NotFoundError
 from skilldb.lookup.skill import Skill
 from skilldb.lookup.view import View
 
+_NAMED_FOLDERS = 5
+
+
+class FileList(NamedTuple):
+    """A skill's supporting files, and a sentence for each reason why the list is not whole."""
+
+    paths: list[str]
+    notes: list[str]
+
+
+@lru_cache(maxsize=1)  # A view serves many calls, and may have thousands of such skills.
+def _guarded_paths(view: View) -> frozenset[str]:
+    """The real folder and the real SKILL.md of each skill that is not simply allowed."""
+    paths = set(view.denied_folders)
+    for skill in view.candidates:
+        if skill.permission == "ask":
+            paths.add(os.path.realpath(skill.directory))
+        if skill.permission != "allow":
+            paths.add(os.path.realpath(skill.location))
+    return frozenset(paths)
+
+
+def _git_failed(cause: str) -> str:
+    return f"supporting files are withheld, as git cannot say which it ignores ({cause})"
+
 
 class Served:
+    """One skill's files. The caller has checked the skill's own permission."""
+
     def __init__(self, view: View, skill: Skill) -> None:
         self.skill = skill
-        self._folder = os.path.realpath(skill.directory)
-        self._denied = [other for other in view.denied_folders if not within(self._folder, other)]
-
-    def _real_file(self, path: str) -> str | None:
-        if "\0" in path or os.path.isabs(path):
-            return None
-        real = os.path.realpath(os.path.join(self._folder, path))
-        parts = real[len(self._folder) :].lower().split(os.sep)
-        inside = within(real, self._folder) and ".git" not in parts
-        allowed = inside and not any(within(real, folder) for folder in self._denied)
-        # The skill's own text is served wherever it lies: that is the skill.
-        return real if (allowed or path == SKILL_FILE) and os.path.isfile(real) else None
-
-    def names(self) -> list[str]:
-        found = []
-        for current, folders, files in os.walk(self._folder):
-            folders[:] = sorted(name for name in folders if name != ".git")
-            for name in sorted(files):
-                path = os.path.join(current, name)[len(self._folder) + 1 :].replace(os.sep, "/")
-                if path.isprintable() and self._real_file(path):
-                    found.append(path)
-        return found
+        self.folder = os.path.realpath(skill.directory)
+        self._view = view
 
     def read(self, path: str) -> bytes:
-        real, name = self._real_file(path), self.skill.name
+        """One file, by its path in the skill. Raises NotFoundError if it is not served."""
+        real = self._real_file(path)
+        # The skill's own text is served wherever it lies: that is the skill.
+        if real and os.path.normpath(path) != SKILL_FILE:
+            rules = IgnoreRules(self._view.context.env, fail_closed=True)
+            ignored = rules.ignored((self.folder, step) for step in self._steps(path, real))
+            if rules.failures:
+                raise NotFoundError(_git_failed(rules.failures[self.folder]))
+            if ignored:
+                real = None
+        return self._read(path, real)
+
+    def read_listed(self, path: str) -> bytes:
+        """Like `read`, for a path that `list_files` has just given: git is not asked again."""
+        return self._read(path, self._real_file(path))
+
+    def _read(self, path: str, real: str | None) -> bytes:
+        name = self.skill.name
         if real is None:
             raise NotFoundError(f"the skill '{name}' has no file {path!r}")
         try:
             return read_bytes(real, limits.SERVED_FILE_BYTES)
         except OSError as error:
             raise NotFoundError(f"{path!r} of the skill '{name}': {reason(error)}") from None
+
+    def _real_file(self, path: str) -> str | None:
+        """The file behind a path, if it passes every test that needs no git."""
+        if "\0" in path or os.path.isabs(path):
+            return None
+        path = os.path.normpath(path)
+        named = os.path.join(self.folder, path)
+        real = os.path.realpath(named)
+        if path != SKILL_FILE and (self.is_closed(named) or self.is_closed(real)):
+            return None
+        return real if os.path.isfile(real) else None
+
+    def is_closed(self, path: str) -> bool:
+        """Whether an absolute path is outside the skill, hidden, or part of a guarded skill."""
+        if not within(path, self.folder):
+            return True
+        guarded = _guarded_paths(self._view)
+        for step in self._below_folder(path):
+            if os.path.basename(step).startswith(".") or step in guarded:
+                return True
+        return False
+
+    def _below_folder(self, path: str) -> list[str]:
+        """The path, and each folder between it and the skill's."""
+        return [step for step in upward(path) if len(step) > len(self.folder)]
+
+    def _steps(self, path: str, real: str) -> set[str]:
+        """What git must not ignore: each name on the way to a file, as asked for and as it lies.
+
+        The folders count too, as one of them may be an ignored repository with rules of its own.
+        """
+        steps = set(self._below_folder(real))
+        for step in self._below_folder(os.path.normpath(os.path.join(self.folder, path))):
+            parent, name = os.path.split(step)
+            # Git refuses a path that goes through a link.
+            steps.add(os.path.join(os.path.realpath(parent), name))
+        return steps
+
+    def file_list(self, contents: Contents, rules: IgnoreRules, most: int) -> FileList:
+        """At most `most` of the files that a walk found, less the links that may not be served."""
+        steps_of: dict[str, set[tuple[str, str]]] = {}
+        for file in contents.files:
+            if len(steps_of) > 2 * most:  # Enough, even if many prove to be ignored links.
+                contents.cut_short = True
+                break
+            path = self._relative(file)
+            real = self._real_file(path)
+            if real and path.isprintable():
+                # The walk has asked git about every name, but not about where a link leads.
+                steps = self._steps(path, real) if real != file else set()
+                steps_of[path] = {(self.folder, step) for step in steps}
+        ignored = rules.ignored(set().union(*steps_of.values()))
+        paths = [path for path, steps in steps_of.items() if not steps & ignored]
+
+        notes = []
+        if self.folder in rules.failures:
+            notes.append(_git_failed(rules.failures[self.folder]))
+        if contents.cut_short or len(paths) > most:
+            paths = paths[:most]
+            notes.append(f"the list is cut at {len(paths)} files; others can be read by path")
+        if contents.dependency_folders:
+            named = ", ".join(map(self._relative, contents.dependency_folders[:_NAMED_FOLDERS]))
+            notes.append(f"dependency folders are not listed ({named}), but can be read by path")
+        return FileList(paths, notes)
+
+    def _relative(self, path: str) -> str:
+        return os.path.relpath(path, self.folder).replace(os.sep, "/")
+
+
+def list_files(view: View, skills: list[Served], most: int) -> list[FileList]:
+    """The supporting files of each skill. Asking about many at once saves runs of git."""
+    rules = IgnoreRules(view.context.env, fail_closed=True)
+    by_folder = {served.folder: served for served in skills}
+
+    def is_closed(folder: str, path: str) -> bool:
+        return by_folder[folder].is_closed(path)
+
+    found = walk_skills(by_folder, rules, is_closed, enough=most + 1)
+    return [served.file_list(found[served.folder], rules, most) for served in skills]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -31,9 +31,16 @@ class Hit(NamedTuple):
     snippet: str
 
 
-def search(session: Session, skills: list[Skill], query: str, limit: int) -> list[Hit]:
-    best = rank(session, skills, query)[:limit]
-    bodies = Texts(session).values("body", [skill for skill, _ in best])
+def search(
+    session: Session, skills: list[Skill], query: str, limit: int, seal_ask: bool = False
+) -> list[Hit]:
+    """The best matches, each with a snippet.
+
+    With `seal_ask`, a skill whose permission is `ask` counts as having no body, so that neither a
+    snippet nor the fact of a match tells what the body says.
+    """
+    best = rank(session, skills, query, seal_ask)[:limit]
+    bodies = _bodies(Texts(session), [skill for skill, _ in best], seal_ask)
     words = _subject(terms.words(well_formed(query)))
     return [
         Hit(skill, round(score, 3), _snippet(skill.description, body, words))
@@ -41,10 +48,24 @@ def search(session: Session, skills: list[Skill], query: str, limit: int) -> lis
     ]
 
 
-def rank(session: Session, skills: list[Skill], query: str) -> list[tuple[Skill, float]]:
+def _bodies(texts: Texts, skills: list[Skill], seal_ask: bool) -> Iterator[str]:
+    for skill, body in zip(skills, texts.values("body", skills), strict=True):
+        yield "" if seal_ask and skill.permission == "ask" else body
+
+
+def _key(skill: Skill, seal_ask: bool) -> str:
+    """The skill's key in the search index, where a copy without the body has a key of its own."""
+    if seal_ask and skill.permission == "ask":
+        return fulltext.key(skill.sha256, skill.name + "\n(sealed)")
+    return fulltext.key(skill.sha256, skill.name)
+
+
+def rank(
+    session: Session, skills: list[Skill], query: str, seal_ask: bool = False
+) -> list[tuple[Skill, float]]:
     """The skills that match, the best first. One whose name is the query comes before all."""
     query = well_formed(query)
-    scores = session.lookup(partial(_scores, session, skills, query))
+    scores = session.lookup(partial(_scores, session, skills, query, seal_ask))
     top, typed = max(scores, default=0.0), query.strip().strip("\"'")
     loose = re.sub(r"[\s_]+", "-", typed.casefold())
     for n, skill in enumerate(skills):
@@ -58,8 +79,10 @@ def _subject(words: list[str]) -> list[str]:
     return ([word for word in words if word not in terms.STOP_WORDS] or words)[:_MOST_WORDS]
 
 
-def _scores(session: Session, skills: list[Skill], query: str, database: Database) -> list[float]:
-    keys = [fulltext.key(skill.sha256, skill.name) for skill in skills]
+def _scores(
+    session: Session, skills: list[Skill], query: str, seal_ask: bool, database: Database
+) -> list[float]:
+    keys = [_key(skill, seal_ask) for skill in skills]
     words = _subject(terms.words(query))
     fulltext.require_sound(database)
     while words:
@@ -68,21 +91,22 @@ def _scores(session: Session, skills: list[Skill], query: str, database: Databas
             if None not in ids:
                 totals = _totals(database, ids, words, re.findall(r'"([^"]+)"', query))
                 return [totals.get(row, 0.0) for row in ids]
-        _index(database, Texts(session), [s for s, row in zip(skills, ids, strict=True) if not row])
+        missing = [skill for skill, row in zip(skills, ids, strict=True) if not row]
+        _index(database, Texts(session), missing, seal_ask)
     return [0.0] * len(skills)
 
 
-def _index(database: Database, texts: Texts, skills: list[Skill]) -> None:
+def _index(database: Database, texts: Texts, skills: list[Skill], seal_ask: bool) -> None:
     for start in range(0, len(skills), _INDEXING_BATCH):
         batch = skills[start : start + _INDEXING_BATCH]
         documents = [
             (
-                fulltext.key(skill.sha256, skill.name),
+                _key(skill, seal_ask),
                 prepared(skill.name),
                 prepared(skill.description),
                 prepared(body),
             )
-            for skill, body in zip(batch, texts.values("body", batch), strict=True)
+            for skill, body in zip(batch, _bodies(texts, batch, seal_ask), strict=True)
         ]
         fulltext.add(database, documents)
 

@@ -2,6 +2,8 @@ import asyncio
 import base64
 import hashlib
 import json
+import os
+import shutil
 import signal
 import subprocess
 
@@ -14,9 +16,10 @@ from world import ROOT, SKILLDB
 IMAGE = bytes(range(256))
 
 
-def talk(world, conversation):
+def talk(world, conversation, *options):
     async def main():
-        server = StdioServerParameters(command=SKILLDB, args=["mcp"], env=world.env, cwd=world.repo)
+        args = [*options, "mcp"]
+        server = StdioServerParameters(command=SKILLDB, args=args, env=world.env, cwd=world.repo)
         async with Client(server, extensions=[SkillsClientExtension()]) as client:
             await conversation(client, client.extension(SkillsClientExtension))
 
@@ -79,6 +82,187 @@ def test_nothing_outside_the_folder_and_no_denied_skill_is_served(world):
         for uri in ("skill://a/key", "skill://denied/SKILL.md", "skill://a/%2E%2E/denied/SKILL.md"):
             with pytest.raises(MCPError):
                 await client.read_resource(uri)
+
+    talk(world, conversation)
+
+
+async def about(client, name, tool="load_skill"):
+    return json.loads((await client.call_tool(tool, {"name": name})).content[1].text)
+
+
+async def assert_serves(client, skills, name, served, withheld):
+    """Every way to list or read a skill's files agrees on which of them it gives."""
+    assert (await about(client, name))["files"] == served
+    entry = (await skills.get_skill(f"skill://{name}/SKILL.md")).skill
+    assert entry in (await skills.list_skills()).skills
+    uris = [f"skill://{name}/{path}" for path in ["SKILL.md", *served]]
+    assert [resource.uri for resource in entry.resources] == uris
+    for path in served + withheld:
+        for tool in ("read_skill_file", "load_skill_with_approval"):
+            result = await client.call_tool(tool, {"name": name, "path": path})
+            assert result.is_error == (path in withheld), path
+    for path in withheld:
+        with pytest.raises(MCPError):
+            await client.read_resource(f"skill://{name}/{path}")
+
+
+def test_hidden_and_ignored_files_are_not_served(world):
+    world.write(".gitignore", "*.key\nout/\nclone/\nwhole/\nstar/*\nown/\n")
+    for name in ("a", "whole", "star", "own"):
+        world.skill(f"{ROOT}/{name}")
+        for path in (".env", "doc/.hid/x", "doc/ok.md", "my.key", "out/x"):
+            world.write(f"{ROOT}/{name}/{path}", "text")
+    world.write(f"{ROOT}/.gitignore", "star/*\n")
+    links = {"env": ".env", ".alias": "doc/ok.md", "key": "my.key", "built": "out"}
+    links |= {"link.key": "doc/ok.md", "fine": "doc/ok.md", "docs.key": "doc"}
+    for link, target in links.items():
+        world.link(f"{ROOT}/a/{link}", target)
+    world.git("add", "-f", world.write(f"{ROOT}/a/tracked.key", "text"))
+    for repository in ("own", "a/clone", "a/module"):
+        world.write(f"{ROOT}/{repository}/.gitignore", "local\n")
+        world.write(f"{ROOT}/{repository}/local", "text")
+        world.write(f"{ROOT}/{repository}/readme", "text")
+        world.git("init", "-q", world.path(f"{ROOT}/{repository}"))
+    world.git("add", "readme", cwd=world.path(f"{ROOT}/a/module"))
+    world.git("commit", "-qm", "Start", cwd=world.path(f"{ROOT}/a/module"))
+    world.git("add", f"{ROOT}/a/module")
+
+    async def conversation(client, skills):
+        hidden = [".env", "doc/.hid/x"]
+        withheld = [*hidden, "env", ".alias", "my.key", "key", "out/x", "built/x", "link.key"]
+        withheld += ["docs.key/ok.md", "clone/readme", "module/local"]
+        served = ["fine", "tracked.key", "doc/ok.md", "module/readme"]
+        await assert_serves(client, skills, "a", served, withheld)
+        for name in ("whole", "star"):
+            await assert_serves(client, skills, name, ["my.key", "doc/ok.md", "out/x"], hidden)
+        served = ["my.key", "readme", "doc/ok.md", "out/x"]
+        await assert_serves(client, skills, "own", served, [*hidden, "local"])
+        result = await client.call_tool("read_skill_file", {"name": "a", "path": "./doc/ok.md"})
+        assert not result.is_error
+
+    talk(world, conversation)
+
+
+def test_without_an_answer_from_git_only_the_skill_itself_is_served(world):
+    world.skill(f"{ROOT}/a")
+    world.write(f"{ROOT}/a/notes.md", "text")
+    world.write(".git/config", "[broken")
+
+    async def conversation(client, skills):
+        await assert_serves(client, skills, "a", [], ["notes.md"])
+        assert "git cannot say" in (await about(client, "a"))["notes"][0]
+        result = await client.call_tool("read_skill_file", {"name": "a", "path": "notes.md"})
+        assert "git cannot say" in result.content[0].text
+        shutil.rmtree(world.path(".git"))
+        world.path(".git").mkdir()
+        await assert_serves(client, skills, "a", ["notes.md"], [])
+
+    talk(world, conversation)
+
+
+def test_an_ask_skill_is_served_only_by_the_tool_that_is_not_read_only(world):
+    world.skill(f"{ROOT}/a")
+    world.skill(f"{ROOT}/a/deploy", description="Ship it", body="Ship the zeppelin")
+    world.write(f"{ROOT}/a/deploy/run.sh", "true")
+    world.link(f"{ROOT}/a/script", "deploy/run.sh")
+    world.write(f"{ROOT}/a/text.md", "---\nname: linked\ndescription: Linked\n---\n")
+    world.link(f"{ROOT}/linked/SKILL.md", "../a/text.md")
+    world.write(".zeroxzero/config.yaml", "permission: {skill: {deploy: ask, linked: ask}}")
+    assert world.json("search", "zeppelin")  # A person's search has indexed the body.
+    approval = "load_skill_with_approval"
+
+    async def conversation(client, skills):
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == [approval]
+        assert [skill.name for skill in (await skills.list_skills()).skills] == ["a"]
+        withheld = ["deploy/SKILL.md", "deploy/run.sh", "script", "text.md"]
+        await assert_serves(client, skills, "a", [], withheld)
+        script = {"name": "deploy", "path": "run.sh"}
+        for tool, arguments in (("load_skill", {"name": "deploy"}), ("read_skill_file", script)):
+            result = await client.call_tool(tool, arguments)
+            assert result.is_error and approval in result.content[0].text
+        for request in (client.read_resource, skills.get_skill):
+            with pytest.raises(MCPError, match=approval):
+                await request("skill://deploy/SKILL.md")
+
+        async def search(query):
+            return (await client.call_tool("search_skills", {"query": query})).content[0].text
+
+        assert await search("zeppelin") == "[]"
+        (match,) = json.loads(await search("ship the zeppelin"))
+        assert (match["snippet"], match["load_with"]) == ("Ship it", approval)
+        body, _ = (await client.call_tool(approval, {"name": "deploy"})).content
+        assert body.text == "Ship the zeppelin"
+        assert (await about(client, "deploy", approval))["files"] == ["run.sh"]
+        assert (await client.call_tool(approval, script)).content[0].resource.text == "true"
+
+    talk(world, conversation)
+
+
+@pytest.mark.parametrize(("agent", "root"), [("claude", ".claude"), ("codex", ".agents")])
+def test_the_extension_gives_the_header_as_written(world, agent, root):
+    header = 'name: real\ndescription: "Two  spaces\\n"\nsize: 1e3\nmask: 0x10\nday: 2027-01-01\n'
+    world.write(f"~/{root}/skills/My Folder/SKILL.md", f"---\n{header}---\nBody")
+    world.write(f"~/{root}/skills/My Folder/real/x.md", "Inner")
+    world.write(f"~/{root}/skills/bare/SKILL.md", "---\nname: bare\n---\nFirst line")
+    world.write(f"~/{root}/skills/mended/SKILL.md", "---\nname: mended\ndescription: a: b\n---\n")
+
+    async def conversation(client, skills):
+        (listed,) = (await skills.list_skills()).skills
+        written = {"name": "real", "description": "Two  spaces\n", "size": 1000, "mask": 16}
+        assert listed.frontmatter == written | {"day": "2027-01-01"}
+        assert (await skills.get_skill(listed.uri)).skill == listed
+        await skills.read_file(listed)  # The client compares the header, field by field.
+        assert (await skills.read_file(listed, "real/x.md")).text == "Inner"
+        if agent == "claude":
+            assert not (await client.call_tool("load_skill", {"name": "bare"})).is_error
+
+    talk(world, conversation, "--agent", agent)
+
+
+def test_lists_for_a_model_are_capped_and_say_so(world):
+    for name in ("many", "deps", "wordy"):
+        world.skill(f"{ROOT}/{name}", description="About it" + " more" * 1000 * (name == "wordy"))
+    for number in range(600):
+        world.write(f"{ROOT}/many/data/{number}.txt", "")
+    world.write(f"{ROOT}/many/top.md", "")
+    first = world.write(f"{ROOT}/deps/node_modules/left-pad/index.js", "")
+    for number in range(50_000):
+        os.link(first, f"{first}.{number}")
+
+    async def conversation(client, skills):
+        many = await about(client, "many")
+        assert (len(many["files"]), many["files"][0]) == (200, "top.md")
+        assert "cut at 200" in many["notes"][0]
+        deps_entry, many_entry = (await skills.list_skills()).skills
+        assert (len(deps_entry.resources), len(many_entry.resources)) == (1, 512)
+        assert "cut at 511" in many_entry.meta["skilldb/notes"][0]
+        deps = await about(client, "deps")
+        assert deps["files"] == [] and "node_modules" in deps["notes"][0]
+        file = {"name": "deps", "path": "node_modules/left-pad/index.js"}
+        assert not (await client.call_tool("read_skill_file", file)).is_error
+        world.write(".gitignore", "node_modules\n")
+        assert (await about(client, "deps")).keys() == {"folder", "sha256", "files", "permission"}
+        assert (await client.call_tool("read_skill_file", file)).is_error
+
+        cut = await client.call_tool("search_skills", {"query": "about", "limit": 2})
+        assert len(json.loads(cut.content[0].text)) == 2 and "cut at 2" in cut.content[1].text
+        (whole,) = (await client.call_tool("search_skills", {"query": "about"})).content
+        assert max(len(match["description"]) for match in json.loads(whole.text)) == 1024
+
+    talk(world, conversation)
+
+
+def test_the_server_outlives_its_folder(world):
+    async def conversation(client, skills):
+        for calls_while_gone in (0, 1, 3):
+            shutil.rmtree(world.repo)
+            for _ in range(calls_while_gone):
+                assert (await client.call_tool("load_skill", {"name": "a"})).is_error
+            world.skill(f"{ROOT}/a")
+            world.write(f"{ROOT}/a/{calls_while_gone}.md", "text")
+            world.git("init", "-q")
+            await assert_serves(client, skills, "a", [f"{calls_while_gone}.md"], [])
 
     talk(world, conversation)
 
