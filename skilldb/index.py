@@ -285,6 +285,9 @@ class Index:
 
     def serve_mcp(self, cwd: Cwd = None) -> None:
         """Serve MCP on standard input and output until the client leaves."""
+        from skilldb.serve.folder import lasting_folder
+
+        folder = lasting_folder(cwd)  # First, as the folder may vanish during the slow import.
         try:
             from skilldb.serve.mcp import serve
         except ImportError:
@@ -292,5 +295,4 @@ class Index:
                 'MCP needs an extra: run `pip install ".[mcp]"` in a clone'
             ) from None
 
-        folder = self._views.asker(cwd).context.cwd
         serve(self._session, lambda: self._view(folder))

@@ -8,6 +8,7 @@ import click
 
 from skilldb.cli.output import error_line
 from skilldb.problems import ERROR, Problem
+from skilldb.text import inert
 
 if TYPE_CHECKING:
     from skilldb.index import Index
@@ -97,4 +98,4 @@ def complete_name(context: click.Context, _: click.Parameter, typed: str) -> lis
         return []
     # A shell may insert a completion unquoted, so only plain names are offered.
     plain = (name for name in names if all(c.isalnum() or c in "-_.:" for c in name))
-    return sorted(name for name in plain if name.startswith(typed))
+    return sorted(name for name in plain if name.startswith(typed) and inert(name) == name)

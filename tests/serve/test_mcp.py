@@ -267,6 +267,20 @@ def test_the_server_outlives_its_folder(world):
     talk(world, conversation)
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/self/cwd"), reason="needs Linux")
+def test_the_folder_may_be_replaced_while_the_server_starts(world):
+    world.skill(f"old/{ROOT}/a", body="Old")
+    world.skill(f"new/{ROOT}/a", body="New")
+    script = 'cd "$1/old" && rm -r "$1/old" && mv "$1/new" "$1/old" && exec "$0" mcp'
+    args = ["-c", script, SKILLDB, str(world.repo)]
+
+    async def main():
+        async with Client(StdioServerParameters(command="sh", args=args, env=world.env)) as client:
+            assert (await client.call_tool("load_skill", {"name": "a"})).content[0].text == "New"
+
+    asyncio.run(main())
+
+
 def test_watch(world):
     world.skill(f"{ROOT}/a")
     with world.index() as index:
