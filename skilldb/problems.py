@@ -73,6 +73,11 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     "missing-path": (WARNING, "{} is not a folder", "create it or remove the entry"),
     "empty-path": (WARNING, "{} is empty, and so the working directory", "set it or remove it"),
     "bad-config": (ERROR, "{}", "correct the file"),
+    "package-skipped": (
+        WARNING,
+        "{}, so the packages that read this git-ignored file were skipped",
+        "correct or remove the file",
+    ),
     "missing-config": (WARNING, "the config file named by {} does not exist", "correct the path"),
     "placeholder-in-url": (
         WARNING,
@@ -92,7 +97,12 @@ CATALOG: dict[str, tuple[str, str, str]] = {
     "database-damaged": (
         WARNING,
         "the database is damaged",
-        "it was kept as {}, and rebuilt with the history that could still be read",
+        "it was rebuilt with all that could still be read: {}",
+    ),
+    "gc-unfinished": (
+        WARNING,
+        "there was no room to drop everything ({})",
+        "free some space, and run `skilldb db gc` again",
     ),
     # Found by doctor alone.
     "comment-cuts-text": (WARNING, "YAML drops the {} from the # on", _QUOTE),

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from skilldb.audit.packages import survey, survey_layout
 from skilldb.discovery import agents, faults
 from skilldb.discovery.context import Context
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.plan import Agent, Plan
 from skilldb.errors import ConfigError
 from skilldb.lookup.skill import Skill
-from skilldb.lookup.survey import Survey, repository_layout, survey, survey_layout
+from skilldb.lookup.survey import Survey, repository_layout
 from skilldb.lookup.view import Asker
 from skilldb.problems import WARNING, Problem, bad_config, problem
 

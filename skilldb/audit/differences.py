@@ -1,16 +1,14 @@
 """What differs between two manifests. `scan`, `watch`, `verify` and `diff` all report this."""
 
-import difflib
 import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skilldb.audit.manifest import Item, Manifest, winner_in
+from skilldb.audit.textdiff import text_diff as text_diff
 from skilldb.discovery.disk import Keys
 from skilldb.discovery.files import Files, FileState
 from skilldb.discovery.walk import ROOT, SKILL_FILE
-
-_LARGEST_DIFF_LINES = 20_000
 
 
 class FileChange(NamedTuple):
@@ -149,16 +147,3 @@ def describe_config(old: Keys, new: Keys) -> str:
             otherwise = "reordered" if before else "set to []" if key in new else "unset"
             parts.append(f"{key}: {', '.join(words) or otherwise}")
     return "; ".join(parts)
-
-
-def _lines(text: str) -> list[str]:
-    *whole, rest = text.split("\n")
-    return [*whole, f"{rest}\n\\ No newline at end of file"] if rest else whole
-
-
-def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
-    before, after = _lines(old), _lines(new)
-    if before and after and len(before) + len(after) > _LARGEST_DIFF_LINES:
-        return f"--- {old_label}\n+++ {new_label}\n(too many lines to compare)\n"
-    lines = difflib.unified_diff(before, after, old_label, new_label, lineterm="")
-    return "".join(line + "\n" for line in lines)

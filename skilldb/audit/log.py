@@ -93,7 +93,7 @@ def log(
 
 def where(asker: Asker, content: str) -> list[Sighting]:
     """`content` is a file, a SHA-256 or at least seven digits of one."""
-    path, digits = asker.context.path(content), content.lower().removeprefix("sha256:")
+    path, digits = asker.context.typed_path(content), content.lower().removeprefix("sha256:")
     if os.path.lexists(path) or not re.fullmatch("[0-9a-f]{7,64}", digits):
         try:
             digits = hash_file(os.path.join(path, SKILL_FILE) if os.path.isdir(path) else path)[0]
@@ -103,7 +103,9 @@ def where(asker: Asker, content: str) -> list[Sighting]:
 
     def work(database: Database) -> list[Sighting]:
         view = look(database, asker.offline())
-        unreadable = inventory.take(database, view.candidates, view.repository)[1]
+        unreadable = inventory.take(
+            database, view.candidates, view.repository, env=asker.context.env
+        )[1]
         asker.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
         found = [
             Sighting(

@@ -2,15 +2,16 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from skilldb.discovery.context import within
+from skilldb.discovery.context import Context, within
 from skilldb.discovery.delta import slot
 from skilldb.discovery.disk import Keys
 from skilldb.discovery.files import Files, FileState
 from skilldb.discovery.plan import Agent
 from skilldb.lookup.skill import ACTIVE, DISABLED, Skill
+from skilldb.paths import LOCALE_IS_UTF8, native, portable
 from skilldb.problems import Problem
 
 
@@ -32,15 +33,35 @@ class Manifest(NamedTuple):
     winners: Winners
     configs: dict[str, Keys]
 
+    def with_paths(self, convert: Callable[[str], str]) -> "Manifest":
+        """The manifest with each path made `portable` for storing, or `native` again."""
+        if LOCALE_IS_UTF8:
+            return self
+        items = {}
+        for key, item in self.items.items():
+            files = {
+                convert(path): state._replace(link=state.link and convert(state.link))
+                for path, state in item.files.items()
+            }
+            items[convert(key)] = item._replace(location=convert(item.location), files=files)
+        winners: Winners = {}
+        for name, by_agent in self.winners.items():
+            for agent, by_package in by_agent.items():
+                converted = {convert(package): convert(key) for package, key in by_package.items()}
+                winners.setdefault(name, {})[agent] = converted
+        configs = {convert(file): keys for file, keys in self.configs.items()}
+        return Manifest(items, winners, configs)
+
     def dumps(self) -> str:
-        return json.dumps(self)
+        return json.dumps(self.with_paths(portable))
 
     @classmethod
     def loads(cls, text: str) -> "Manifest":
         rows, winners, configs = json.loads(text)
         for row in rows.values():
             row[-1] = {path: FileState._make(state) for path, state in row[-1].items()}
-        return cls({key: Item._make(row) for key, row in rows.items()}, winners, configs)
+        items = {key: Item._make(row) for key, row in rows.items()}
+        return cls(items, winners, configs).with_paths(native)
 
 
 def item_of(skill: Skill, files: Files) -> Item:
@@ -52,10 +73,12 @@ def key_of(skill: Skill) -> str:
     remote = skill.place.remote
     if remote is None:
         folder = skill.directory
-        return folder if folder.isascii() else os.fsencode(folder).decode(errors="backslashreplace")
+        if folder.isascii():
+            return folder
+        return native(os.fsencode(folder).decode(errors="backslashreplace"))
     # Two sources may differ only in a query, which is never shown.
     suffix = f"#{remote.identity[:8]}" if "?" in remote.url else ""
-    return f"{remote.shown.rstrip('/')}/{slot(skill.folder)}{suffix}"
+    return f"{native(remote.shown.rstrip('/'))}/{slot(skill.folder)}{suffix}"
 
 
 def add_winners(
@@ -103,3 +126,41 @@ def carry_unseen(old: Manifest, new: Manifest, problems: Iterable[Problem]) -> N
             item = new.items[key] = old.items[key]
             if item.name in old.winners:
                 new.winners[item.name] = old.winners[item.name]
+
+
+def carry_skipped(
+    old: Manifest, new: Manifest, packages: Collection[str], root: str | None, context: Context
+) -> None:
+    """Keep in `new` what `old` had through packages that were skipped: that is not a removal.
+
+    What has gone from the other packages of the repository at `root` still counts as removed.
+    """
+    if not packages:
+        return
+
+    def is_skipped(path: str) -> bool:
+        # With the root, the user's own sources are skipped too.
+        return root in packages or any(within(path, package) for package in packages)
+
+    places = []  # Where the skipped packages had skills from, beyond their own folders.
+    for file, keys in old.configs.items():
+        entries = keys.get("paths", [])
+        if is_skipped(file):
+            new.configs.setdefault(file, keys)
+            places += keys.get("urls", [])
+            if any("{" in entry for entry in entries):
+                places.append(os.sep)  # A placeholder could have led anywhere.
+        else:
+            # Only a relative entry leads to another place from each package.
+            entries = [entry for entry in entries if not entry.startswith((os.sep, "~"))]
+        places += [context.path(entry, package) for entry in entries for package in packages]
+
+    for name, by_agent in old.winners.items():
+        for agent, by_package in by_agent.items():
+            for package in filter(is_skipped, by_package):
+                winners = new.winners.setdefault(name, {}).setdefault(agent, {})
+                places.append(winners.setdefault(package, by_package[package]))
+
+    for key in old.items.keys() - new.items.keys():
+        if is_skipped(key) or any(within(key, place) for place in places):
+            new.items[key] = old.items[key]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from skilldb import clock, limits
 from skilldb.audit import inventory
+from skilldb.audit.bulk import Versions, fold
 from skilldb.audit.git import Git, GitError
 from skilldb.audit.remote import status_of
 from skilldb.discovery.files import Files
@@ -14,6 +15,7 @@ from skilldb.discovery.walk import ROOT, location
 from skilldb.errors import ConfigError
 from skilldb.lookup.skill import SHADOWED, Skill
 from skilldb.lookup.view import Asker, View, look
+from skilldb.paths import portable
 from skilldb.store import history, remotes
 from skilldb.store.database import Database
 from skilldb.urls import redact
@@ -53,15 +55,19 @@ class Provenance(NamedTuple):
 
 
 def provenance(asker: Asker, name: str) -> Provenance:
+    env = asker.context.env
+
     def work(database: Database) -> Provenance:
         view = look(database, asker, name)
         skill = view.by_name.get(name)
         if skill is None:
             raise look(database, asker).not_found(name)
-        found, unreadable = inventory.take(database, [skill], view.repository)
+        found, unreadable = inventory.take(database, [skill], view.repository, env=env)
         asker.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
-        files = {path: state for _, own in found.values() for path, state in sorted(own.items())}
+        files = {path: state for _, own in found.values() for path, state in own.items()}
         files.pop(ROOT, None)
+        folder = None if skill.place.remote else skill.directory
+        (folded,) = fold([Versions(folder, {}, files)], env)
         real, entry, source = (
             os.path.realpath(skill.location),
             skill.place.entry,
@@ -70,7 +76,9 @@ def provenance(asker: Asker, name: str) -> Provenance:
         remote = None
         if source:
             status = status_of(source, skill.place.path, remotes.load(database, source.identity))
-            own = next(e for e in status.entries if e["name"] == skill.folder.split("/")[0])
+            own = next(
+                e for e in status.entries if e["name"] == portable(skill.folder.split("/")[0])
+            )
             remote = {"url": status.url, "state": status.state, "index": status.response, **own}
         return Provenance(
             skill,
@@ -78,7 +86,7 @@ def provenance(asker: Asker, name: str) -> Provenance:
             entry.file if entry else None,
             entry.line if entry else None,
             real,
-            files,
+            dict(sorted(folded.new.items())),
             *_times(database, skill),
             [other for other in view.candidates if other.status == SHADOWED],
             None if source else _git(view, real),  # A download could bring its own .git.

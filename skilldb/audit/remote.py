@@ -11,6 +11,7 @@ from skilldb.discovery.plan import Remote
 from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.lookup.freshness import Refresh
 from skilldb.lookup.view import Asker, View, look, new_disk
+from skilldb.paths import portable
 from skilldb.remote.state import Held, Response, SourceState
 from skilldb.remote.terms import INVALID, is_due
 from skilldb.store import remotes
@@ -105,7 +106,9 @@ def _manifest(database: Database, view: View, identities: frozenset[str]) -> Man
     manifest = Manifest({}, {}, {})
     for skill in view.candidates:
         if skill.place.remote and skill.place.remote.identity in identities:
-            files = held.get((skill.place.remote.identity, skill.folder.split("/")[0]), {})
+            files = held.get(
+                (skill.place.remote.identity, portable(skill.folder.split("/")[0])), {}
+            )
             manifest.items[key_of(skill)] = item_of(skill, files)
     add_winners(manifest.winners, view.agent, {view.context.cwd: view.candidates})
     return manifest

@@ -1,29 +1,77 @@
 """What changed since the last scan of the same scope."""
 
 import json
+import os
+from collections.abc import Mapping
 
 from skilldb.audit import inventory
-from skilldb.audit.differences import Difference, compare
+from skilldb.audit.bulk import Versions, fold
+from skilldb.audit.differences import Difference, compare, file_changes
 from skilldb.audit.elsewhere import record_vanished
-from skilldb.audit.manifest import Manifest, add_winners, carry_unseen, item_of
-from skilldb.lookup.survey import survey
+from skilldb.audit.manifest import Manifest, add_winners, carry_skipped, carry_unseen, item_of
+from skilldb.audit.packages import survey
+from skilldb.discovery.files import Files
 from skilldb.lookup.view import Asker, new_disk
+from skilldb.paths import native, portable
 from skilldb.problems import Problem
 from skilldb.store import inventories
 from skilldb.store.database import Database
 
 
 def current_manifest(
-    database: Database, asker: Asker, whole_repository: bool
-) -> tuple[Manifest, list[Problem]]:
+    database: Database, asker: Asker, whole_repository: bool, editor_files: bool = True
+) -> tuple[Manifest, list[Problem], list[str]]:
+    """The manifest as of now, the problems met, and the packages that had to be skipped."""
+    context = asker.context
     found = survey(database, asker, whole_repository)
-    repository = found.disk.worktree(asker.context.cwd)
-    skills, unreadable = inventory.take(database, found.files, repository, asker.context.rehash)
+    repository = found.disk.worktree(context.cwd)
+    skills, unreadable = inventory.take(
+        database,
+        found.files,
+        repository,
+        context.rehash,
+        env=context.env,
+        editor_files=editor_files,
+    )
     items = {key: item_of(skill, files) for key, (skill, files) in skills.items()}
     configs = {file: keys for file, keys in found.disk.configs.items() if keys}
     manifest = Manifest(items, {}, configs)
     add_winners(manifest.winners, asker.agent, found.rulings)
-    return manifest, list(dict.fromkeys([*found.problems, *unreadable]))
+    return manifest, list(dict.fromkeys([*found.problems, *unreadable])), found.skipped
+
+
+def report(old: Manifest, new: Manifest, env: Mapping[str, str]) -> list[Difference]:
+    """What differs between the manifests, with each bulk folder as one entry."""
+    differences = compare(old, new)
+    versions = []
+    for each in differences:
+        before: Files = {}
+        if each.kind in ("changed", "moved"):
+            before = old.items[each.previous or each.path].files
+        folder, files = None, {}
+        if each.item:
+            files = each.item.files
+            if os.path.isabs(each.path):  # Otherwise it is the URL of a downloaded skill.
+                folder = os.path.dirname(each.item.location)
+        if each.kind == "removed":
+            before, files = files, {}
+        versions.append(Versions(folder, before, files))
+
+    reported = []
+    for each, folded in zip(differences, fold(versions, env), strict=True):
+        if each.item:
+            files = folded.old if each.kind == "removed" else folded.new
+            each = each._replace(item=each.item._replace(files=files))
+        if each.files:
+            each = each._replace(files=file_changes(folded.old, folded.new))
+        reported.append(each)
+    return reported
+
+
+def folder_of_scope(scope: str) -> tuple[str, bool]:
+    """The folder that a baseline was taken in, and whether it covers that whole worktree."""
+    _, folder, whole_repository, _ = json.loads(scope)
+    return native(folder), whole_repository
 
 
 def scan(asker: Asker, whole_repository: bool, rehash: bool) -> list[Difference]:
@@ -32,20 +80,21 @@ def scan(asker: Asker, whole_repository: bool, rehash: bool) -> list[Difference]
     def work(database: Database) -> tuple[list[Difference], list[Problem]]:
         folder = new_disk(database, context).worktree(context.cwd) if whole_repository else None
         scope = json.dumps(
-            [asker.agent.name, folder or context.cwd, whole_repository, context.no_home]
+            [asker.agent.name, portable(folder or context.cwd), whole_repository, context.no_home]
         )
         record_vanished(database, context, folder)
         while True:
             at, stored = inventories.baseline(database, scope) or (None, None)
-            new, problems = current_manifest(
+            new, problems, skipped = current_manifest(
                 database, asker._replace(context=context), whole_repository
             )
             old = Manifest.loads(stored) if stored else Manifest({}, {}, new.configs)
             carry_unseen(old, new, problems)
+            carry_skipped(old, new, skipped, folder, context)
             if stored and new == old:
                 return [], problems
             if inventories.replace_baseline(database, scope, at, new.dumps()):
-                return compare(old, new), problems
+                return report(old, new, context.env), problems
 
     differences, problems = asker.session.audit(work)
     asker.warn(problems)

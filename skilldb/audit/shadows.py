@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from skilldb.audit.packages import survey
 from skilldb.discovery.files import list_files
 from skilldb.lookup.skill import ACTIVE, SKIPPED, Skill
-from skilldb.lookup.survey import survey
 from skilldb.lookup.view import Asker
 from skilldb.lookup.warnings import same_file
 
@@ -25,7 +25,7 @@ class Repeat(NamedTuple):
 
 def shadows(asker: Asker, whole_repository: bool) -> list[Repeat]:
     found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
-    asker.warn(problem for problem in found.problems if problem.unseen)
+    asker.warn(p for p in found.problems if p.unseen or p.code == "package-skipped")
     copies: dict[str, dict[str, Copy]] = {}
     for package, ruling in found.rulings.items():
         for skill in ruling:

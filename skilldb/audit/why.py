@@ -48,7 +48,7 @@ def why(asker: Asker, subject: str) -> Explanation:
     view = asker.view()
     asker.warn(found for found in view.problems if found.code in ("unreadable", "remote-failed"))
     name, file, asked = subject, None, None
-    path = view.context.path(subject)
+    path = view.context.typed_path(subject)
     is_name = any(skill.name == subject for skill in view.candidates)
     if not is_name and (file := absence.skill_file_at(path)):
         asked = _found_as(view, file)

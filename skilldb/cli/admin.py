@@ -193,6 +193,8 @@ def gc(app: App, older_than: str | None, dry_run: bool, as_json: bool) -> None:
         return print_json(dropped)
     rows = [("source", path) for path in dropped.sources]
     rows += [("cache", path) for path in dropped.cache_folders]
+    rows += [("damaged", path) for path in dropped.damaged_files]
+    rows += [("baseline", folder) for folder in dropped.baselines]
     if dropped.events or dropped.texts:
         rows.append(("history", f"{dropped.events} events, {dropped.texts} texts"))
     table((), (("would drop" if dry_run else "dropped", *row) for row in rows))

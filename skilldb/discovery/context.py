@@ -5,6 +5,7 @@ from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from skilldb.errors import SkilldbError
+from skilldb.paths import native
 
 StrPath = str | os.PathLike[str]
 CACHE_PREFIX = "skilldb-"
@@ -46,14 +47,18 @@ class Context(NamedTuple):
         return None
 
     def path(self, written: str, start: str | None = None) -> str:
-        """An absolute path from one that may be relative or start with `~/`."""
+        """An absolute path from one in a config file, which may be relative or start with `~/`."""
+        return self.typed_path(native(written), start)
+
+    def typed_path(self, written: str, start: str | None = None) -> str:
+        """The same for a path from the command line or the environment."""
         if written == "~" or written.startswith("~/"):
             written = self.home + written[1:]
         return os.path.normpath(os.path.join(start or self.cwd, written))
 
     def variable_path(self, variable: str) -> str | None:
         value = self.env.get(variable)
-        return self.path(value) if value else None
+        return self.typed_path(value) if value else None
 
     def switch(self, variable: str, *also: str) -> bool:
         return self.env.get(variable, "").lower() in ("1", "true", *also)

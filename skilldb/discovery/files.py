@@ -2,6 +2,8 @@
 
 import os
 import stat
+from array import array
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from skilldb.discovery.context import within, worktree_of
@@ -27,8 +29,29 @@ class Listing(NamedTuple):
     unreadable: dict[str, str]  # Paths and causes.
 
 
-def list_files(folder: str) -> Listing:
-    """A link to a folder is followed once, if it stays in the repository that the skill is in."""
+Hashes = Mapping[tuple[str, int], str]  # By a file's path and the stamp that it had when hashed.
+
+
+def reusable_hashes(files: Files, snapshot: Snapshot) -> Hashes:
+    """The hashes of an earlier listing that a stamp vouches for."""
+    hashes = {}
+    for path, stamped in zip(snapshot.path_list(), array("q", snapshot.stamps), strict=False):
+        state = files.get(path)
+        if state and state.sha256 and stamped != UNSETTLED:
+            hashes[path, stamped] = state.sha256
+    return hashes
+
+
+def list_files(
+    folder: str, known: Hashes | None = None, skip: Callable[[str], bool] | None = None
+) -> Listing:
+    """List a skill's files, and hash those whose path and stamp are not `known`.
+
+    A link to a folder is followed once, if it stays in the repository that the skill is in.
+    Files that `skip` accepts are left out, and make the snapshot stale for a listing that wants
+    them.
+    """
+    known = known or {}
     real = os.path.realpath(folder)
     files: Files = {} if real == folder else {ROOT: FileState(None, False, real)}
     stamps, unreadable = {}, {}
@@ -38,6 +61,9 @@ def list_files(folder: str) -> Listing:
         full = os.path.join(folder, path)
         try:
             status, link = os.lstat(full), None
+            if skip and skip(path) and not os.path.isdir(full):
+                stamps[path] = UNSETTLED
+                continue
             if stat.S_ISLNK(status.st_mode):
                 link = os.readlink(full)
                 files[path] = FileState(None, False, link)
@@ -45,7 +71,8 @@ def list_files(folder: str) -> Listing:
             stamps[path] = stamp(status)
             if stat.S_ISREG(status.st_mode):
                 executable = bool(status.st_mode & stat.S_IXUSR)
-                files[path] = FileState(hash_file(full)[0], executable, link)
+                sha256 = known.get((path, stamps[path])) or hash_file(full)[0]
+                files[path] = FileState(sha256, executable, link)
             elif not stat.S_ISDIR(status.st_mode):
                 files[path] = FileState(None, False, link)
             elif link is None or _follow(os.path.realpath(full), real, followed):

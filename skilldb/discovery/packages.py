@@ -12,6 +12,8 @@ from skilldb.discovery.disk import Disk
 from skilldb.discovery.formats import PLACEHOLDER
 from skilldb.discovery.plan import Agent, Plan
 from skilldb.discovery.walk import SKILL_FILE
+from skilldb.errors import ConfigError
+from skilldb.paths import native
 from skilldb.problems import Problem, problem
 
 
@@ -54,21 +56,37 @@ def listed_layout(root: str, paths: Collection[str], markers: Collection[str]) -
     return Layout(root, folders, holding, [], from_config_folders=True)
 
 
-def plans(disk: Disk, agent: Agent, context: Context, layout: Layout) -> dict[str, Plan]:
-    """The plan of each package, parents before their children. The root always counts."""
+def plans(
+    disk: Disk, agent: Agent, context: Context, layout: Layout
+) -> tuple[dict[str, Plan], dict[str, ConfigError]]:
+    """The plan of each package, parents before their children. The root always counts.
 
-    def plan(folder: str) -> Plan:
-        return agent.plan(disk, context._replace(cwd=folder))
+    Also returns the packages that have no plan, each with the error in its config.
+    """
+    found: dict[str, Plan] = {}
+    broken: dict[str, ConfigError] = {}
+
+    def plan(folder: str) -> Plan | None:
+        if folder not in broken:
+            try:
+                return agent.plan(disk, context._replace(cwd=folder))
+            except ConfigError as error:
+                broken[folder] = error
+        return None
 
     marked = {folder for marker in agent.markers for folder in layout.holding.get(marker, ())}
-    found = {folder: plan(folder) for folder in sorted(marked | {layout.root})}
+    for folder in sorted(marked | {layout.root}):
+        if planned := plan(folder):
+            found[folder] = planned
     written = {entry for keys in disk.configs.values() for entry in keys.get("paths", ())}
     written |= {p.source for each in found.values() for p in each.places if p.kind == "path"}
     written = {
         re.sub(PLACEHOLDER, lambda m: context.env.get(m[2], "") if m[1] == "env" else "/", entry)
         for entry in written
     }
-    relative = [entry for entry in written if not os.path.isabs(entry) and entry[:2] != "~/"]
+    relative = [
+        native(entry) for entry in written if not os.path.isabs(entry) and entry[:2] != "~/"
+    ]
     with_skills = _with_parents(layout.holding[SKILL_FILE]) if relative else set()
     for entry in relative:
         for folder in layout.folders:
@@ -78,9 +96,9 @@ def plans(disk: Disk, agent: Agent, context: Context, layout: Layout) -> dict[st
                 if not layout.from_config_folders and any(m in parts for m in agent.markers):
                     continue
                 candidate = plan(folder)
-                if any(place.path == target for place in candidate.places):
+                if candidate and any(place.path == target for place in candidate.places):
                     found[folder] = candidate
-    return dict(sorted(found.items()))
+    return dict(sorted(found.items())), broken
 
 
 def _with_parents(folders: Iterable[str]) -> set[str]:

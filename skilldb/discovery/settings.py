@@ -11,6 +11,7 @@ from skilldb.discovery.plan import Entry, Place, Plan, Remote
 from skilldb.discovery.reading import reason
 from skilldb.discovery.secrets import shown
 from skilldb.errors import ConfigError
+from skilldb.paths import portable
 from skilldb.problems import Problem, problem
 from skilldb.text import decode
 from skilldb.urls import identity
@@ -163,7 +164,7 @@ class Settings:
 
         def value(match: re.Match[str]) -> str:
             if match[1] == "env":
-                found = self._context.env.get(match[2], "")
+                found = portable(self._context.env.get(match[2], ""))
             else:
                 beside = os.path.dirname(entry.file) or None
                 try:

@@ -13,6 +13,7 @@ from skilldb.discovery.sharing import share
 from skilldb.discovery.skill_file import Known, Outcome, Request, Text
 from skilldb.discovery.stamps import Snapshot
 from skilldb.discovery.walk import Rules, Walk
+from skilldb.paths import native
 from skilldb.remote import cache
 from skilldb.store import checksums, reads, settling
 from skilldb.store.database import Database
@@ -51,7 +52,7 @@ class Passes:
         reparse = stored is not None and stored.parser != faults.PARSER_VERSION
         old = stored.snapshot if stored and not reparse else Snapshot()
         if place.remote:
-            rules = Rules(starts=tuple(starts.split("\n")) if starts else ())
+            rules = Rules(starts=tuple(native(starts).split("\n")) if starts else ())
             walk = Walk(place.path, rules, old, stale, self._verify(place, rules, old, stale))
         else:
             walk = Walk(place.path, Rules(place.hidden, self._context.fence), old, stale)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from skilldb.discovery.context import Context
 from skilldb.discovery.plan import Place
+from skilldb.paths import native
 from skilldb.problems import Problem, problem
 from skilldb.remote.terms import INVALID, is_due
 from skilldb.store import reads
@@ -68,7 +69,7 @@ def _with_damage_marked(database: Database, place: Place, repository: str | None
     state = stored.load(database, place.remote.identity)
     entries, log = [], []
     for entry in state.entries:
-        folder = f"{entry.name}/{entry.version}"
+        folder = native(f"{entry.name}/{entry.version}")
         damaged = entry.version is not None and not is_intact(os.path.join(place.path, folder))
         if damaged and not entry.damaged:
             gone = not os.path.lexists(os.path.join(place.path, folder))

@@ -1,15 +1,16 @@
 """The answers for one agent in many packages at once."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from skilldb.discovery import packages
+from skilldb.discovery.context import Context
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.packages import Layout
 from skilldb.discovery.plan import Agent, Place, Plan
 from skilldb.discovery.walk import SKILL_FILE
-from skilldb.errors import SkilldbError
+from skilldb.errors import ConfigError, SkilldbError
 from skilldb.lookup import warnings
 from skilldb.lookup.freshness import Checked, Refresh, read_fresh
 from skilldb.lookup.resolve import finish, rank
@@ -26,6 +27,16 @@ class Survey(NamedTuple):
     # For each package, the candidates of each name that may fare otherwise than in the one above.
     rulings: dict[str, list[Skill]]
     problems: list[Problem]
+    skipped: list[str]  # The packages that have no answer, as their config is broken.
+
+
+# Gets the repository's root and the errors in config files. It raises one, or else returns and
+# so has their packages skipped.
+OnBroken = Callable[[str, Context, Collection[ConfigError]], None]
+
+
+def _refuse(root: str, context: Context, errors: Collection[ConfigError]) -> None:
+    raise next(iter(errors))
 
 
 def repository_layout(database: Database, asker: Asker, markers: Collection[str]) -> Layout:
@@ -35,26 +46,35 @@ def repository_layout(database: Database, asker: Asker, markers: Collection[str]
     return packages.walk_layout(root, markers)
 
 
-def survey(database: Database, asker: Asker, whole_repository: bool) -> Survey:
+def survey(
+    database: Database, asker: Asker, whole_repository: bool, on_broken: OnBroken = _refuse
+) -> Survey:
     if whole_repository:
         layout = repository_layout(database, asker, asker.agent.markers)
-        return survey_layout(database, asker, layout)
+        return survey_layout(database, asker, layout, on_broken=on_broken)
     view = look(database, asker)
     cwd = asker.context.cwd
     return Survey(
-        view.disk, {cwd: view.plan}, view.candidates, {cwd: view.candidates}, view.problems
+        view.disk, {cwd: view.plan}, view.candidates, {cwd: view.candidates}, view.problems, []
     )
 
 
 def survey_layout(
-    database: Database, asker: Asker, layout: Layout, refresh: Refresh | None = None
+    database: Database,
+    asker: Asker,
+    layout: Layout,
+    refresh: Refresh | None = None,
+    on_broken: OnBroken = _refuse,
 ) -> Survey:
     session, agent, context = asker
     disk, texts = new_disk(database, context), Texts(session)
     with database.reading():
-        plans = packages.plans(disk, agent, context, layout)
+        plans, broken = packages.plans(disk, agent, context, layout)
+    if broken:
+        on_broken(layout.root, context, broken.values())
     distinct = {(p.key, p.prefix): p for plan in plans.values() for p in plan.places}
     places, problems = [], [*layout.problems, *_plan_problems(disk, plans.values())]
+    problems += [problem("package-skipped", e.path, e.line, e.cause) for e in broken.values()]
     for place in distinct.values():
         if context.fence and not place.remote and disk.escapes(place.path):
             problems.append(problem("leaves-repository", place.path, 0, "the link"))
@@ -94,7 +114,7 @@ def survey_layout(
             rulings[package] = ruling
             found += warnings.of_duplicates(agent, ruling)
         everything = list(dict.fromkeys([*problems, *disk.problems, *found]))
-        return Survey(disk, plans, files, rulings, everything)
+        return Survey(disk, plans, files, rulings, everything, list(broken))
 
     return read_fresh(database, disk, context, places, read, refresh)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from skilldb.discovery.reading import hash_file, sha256
+from skilldb.paths import native, portable
 from skilldb.remote.state import RemoteError
 
 STAGING = ".incoming-"
@@ -32,7 +33,7 @@ def checked_path(path: str) -> str:
 
 def on_disk(folder: str, path: str) -> str:
     """Where a name or path that a server gave lies below `folder`."""
-    return os.path.join(folder, path)
+    return os.path.join(folder, native(path))
 
 
 def contents(folder: str) -> Contents:
@@ -40,7 +41,7 @@ def contents(folder: str) -> Contents:
     found: Contents = {}
     with os.scandir(folder) as scan:
         for item in scan:
-            name = item.name
+            name = portable(item.name)
             status = item.stat(follow_symlinks=False)
             if stat.S_ISDIR(status.st_mode):
                 for path, file in contents(item.path).items():

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.audit.differences import Difference, text_diff
+from skilldb.audit.differences import Difference
 from skilldb.audit.git import Git
+from skilldb.audit.textdiff import text_diff
 from skilldb.discovery.context import upward
 from skilldb.discovery.walk import ROOT, SKILL_FILE
 from skilldb.review.blobs import read_blobs

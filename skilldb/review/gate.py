@@ -12,13 +12,13 @@ from skilldb import limits
 from skilldb.audit.differences import Difference, compare
 from skilldb.audit.git import Git
 from skilldb.audit.manifest import Manifest, carry_unseen, key_of
+from skilldb.audit.packages import survey
 from skilldb.discovery import agents
 from skilldb.discovery.context import Context, upward, within, worktree_of
 from skilldb.discovery.disk import Disk
 from skilldb.discovery.reading import read_bytes, reason
 from skilldb.errors import SkilldbError
 from skilldb.lookup.session import Session
-from skilldb.lookup.survey import survey
 from skilldb.lookup.view import Asker
 from skilldb.lookup.warnings import contests, same_file
 from skilldb.problems import Problem, problem
@@ -145,6 +145,7 @@ def _displacements(
             personal = Asker(session, agent, context._replace(contactable=allowed))
             found = session.lookup(partial(survey, asker=personal, whole_repository=True))
             asker.warn(p for p in found.problems if p.unseen and not within(p.path, root))
+            asker.warn(p for p in found.problems if p.code == "package-skipped")
             displaced: dict[tuple[str, str, str], list[str]] = {}
             for package, ruling in found.rulings.items():
                 for winner, *losers in contests(ruling):

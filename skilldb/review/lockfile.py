@@ -14,6 +14,7 @@ from skilldb.discovery.files import FileState
 from skilldb.discovery.reading import read_bytes, reason
 from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import SkilldbError
+from skilldb.paths import native, portable
 from skilldb.text import decode
 
 FORMAT = 1
@@ -22,6 +23,7 @@ _AGAIN = "restore it, or review the skills and run `skilldb lock`"
 
 
 def dumps(manifest: Manifest) -> str:
+    manifest = manifest.with_paths(portable)
     wins: dict[str, list[str]] = {}
     for name, by_agent in sorted(manifest.winners.items()):
         for agent, by_package in sorted(by_agent.items()):
@@ -86,7 +88,7 @@ def loads(path: str, text: str) -> Manifest:
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             cause = "this line is malformed, or contradicts an earlier one"
             raise SkilldbError(f"{path}:{number}: {cause}; {_AGAIN}") from None
-    return manifest
+    return manifest.with_paths(native)
 
 
 def readable_format(path: str, text: str) -> int:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Row, Table, or_, select
 
 from skilldb.discovery.context import upward, within
 from skilldb.discovery.delta import Event
+from skilldb.paths import native
 from skilldb.store import reads
 from skilldb.store.database import Database, storable
 from skilldb.store.schema import changes, files, inventories, passes, skills, sources
@@ -49,8 +50,9 @@ def log(
         nearby += [passes.c.repository == repository] if repository else []
         conditions.append(changes.c.pass_id.in_(select(passes.c.id).where(or_(*nearby))))
     if name is not None:
-        names = (changes.c.name, changes.c.previous_name, changes.c.folder)
-        conditions.append(or_(*(column == well_formed(name) for column in names)))
+        name = well_formed(name)
+        named = (changes.c.name == name) | (changes.c.previous_name == name)
+        conditions.append(named | (changes.c.folder == native(name)))
     if since is not None:
         conditions.append(passes.c.at >= since)
     if until is not None:

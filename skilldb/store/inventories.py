@@ -4,14 +4,14 @@ The reads use `sqlite3`, so that a scan which finds nothing new does not load SQ
 """
 
 import json
-import os
 import time
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from skilldb.discovery.files import Files, FileState
 from skilldb.discovery.stamps import Snapshot
-from skilldb.store.database import Database, storable
+from skilldb.paths import native, portable
+from skilldb.store.database import Database, storable, stored_path
 
 _WANTED = "FROM json_each(?) AS wanted CROSS JOIN {} ON skill = wanted.value"
 
@@ -23,7 +23,7 @@ class Inventory(NamedTuple):
 
 
 def load(database: Database, keys: Collection[str]) -> dict[str, Inventory]:
-    wanted = (json.dumps(list(keys)),)
+    wanted = (json.dumps([portable(key) for key in keys]),)
     with database.reading():
         heads = database.rows(
             "SELECT skill, folder, paths, stamps " + _WANTED.format("inventories"), wanted
@@ -32,12 +32,12 @@ def load(database: Database, keys: Collection[str]) -> dict[str, Inventory]:
             "SELECT skill, files.path, sha256, executable, link " + _WANTED.format("files"), wanted
         )
     found = {
-        key: Inventory(os.fsdecode(folder), Snapshot(paths, b"", stamps), {})
+        native(key): Inventory(stored_path(folder), Snapshot(paths, b"", stamps), {})
         for key, folder, paths, stamps in heads
     }
     for key, path, sha256, executable, link in rows:
-        state = FileState(sha256, executable == 1, link and os.fsdecode(link))
-        found[key].files[path if type(path) is str else os.fsdecode(path)] = state
+        state = FileState(sha256, executable == 1, link and stored_path(link))
+        found[native(key)].files[stored_path(path)] = state
     return found
 
 
@@ -48,26 +48,34 @@ def forget(database: Database, keys: Collection[str]) -> None:
     from skilldb.store.writes import among
 
     for table in (files, inventories):
-        database.core.execute(delete(table).where(table.c.skill.in_(among(keys))))
+        database.core.execute(delete(table).where(table.c.skill.in_(among(map(portable, keys)))))
 
 
-def save(database: Database, taken: Mapping[str, Inventory]) -> None:
+def save(
+    database: Database, taken: Mapping[str, Inventory], stored: Mapping[str, Inventory]
+) -> None:
+    """Record inventories. Only the files that differ from those now `stored` are written."""
+    from sqlalchemy import bindparam, delete
+
     from skilldb.store.schema import files, inventories
     from skilldb.store.writes import insert_rows
 
-    heads = [
-        (key, storable(folder), snapshot.paths, snapshot.stamps)
-        for key, (folder, snapshot, _) in taken.items()
-    ]
-    rows = [
-        (key, storable(path), sha256, executable, link and storable(link))
-        for key, inventory in taken.items()
-        for path, (sha256, executable, link) in inventory.files.items()
-    ]
+    heads, rows, gone = [], [], []
+    for key, (folder, snapshot, new) in taken.items():
+        old = stored[key].files if key in stored else {}
+        heads.append((portable(key), storable(folder), snapshot.paths, snapshot.stamps))
+        gone += [{"key": key, "file": path} for path in old.keys() - new.keys()]
+        for path, state in new.items():
+            if old.get(path) != state:
+                link = state.link and storable(state.link)
+                rows.append((portable(key), storable(path), state.sha256, state.executable, link))
     with database.writing() as core:
-        forget(database, taken)
-        insert_rows(core, inventories, heads)
-        insert_rows(core, files, rows)
+        forget(database, taken.keys() - stored.keys())  # Damage may have left rows with no head.
+        if gone:
+            chosen = files.c.skill == bindparam("key"), files.c.path == bindparam("file")
+            core.execute(delete(files).where(*chosen), gone)
+        insert_rows(core, inventories, heads, "OR REPLACE")
+        insert_rows(core, files, rows, "OR REPLACE")
 
 
 def baseline(database: Database, scope: str) -> tuple[float, str] | None:
