@@ -8,10 +8,11 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 
-from skilldb.audit.differences import compare
-from skilldb.audit.manifest import Manifest
-from skilldb.discovery import formats, header, secrets, skill_keys
+from skilldb.agents import secrets, skill_keys
+from skilldb.changes.differences import compare
+from skilldb.changes.manifest import Manifest
 from skilldb.errors import SkilldbError
+from skilldb.parse import formats, header
 from skilldb.remote import listing
 from skilldb.remote.state import RemoteError
 from skilldb.review import lockfile

@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from skilldb.errors import NotFoundError, SkilldbError
     from skilldb.index import Index
     from skilldb.lookup.skill import Skill
-    from skilldb.problems import Problem
+    from skilldb.model.problems import Problem
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'skilldb' has no attribute {name!r}")
-        homes = {"Index": "index", "Skill": "lookup.skill", "Problem": "problems"}
+        homes = {"Index": "index", "Skill": "lookup.skill", "Problem": "model.problems"}
         value = globals()[name] = getattr(
             import_module(f"skilldb.{homes.get(name, 'errors')}"), name
         )

@@ -7,33 +7,34 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Self
 
-from skilldb.discovery import agents
-from skilldb.discovery.context import Context, StrPath, absolute
+from skilldb import agents
 from skilldb.errors import SkilldbError
 from skilldb.lookup.live import LiveViews
-from skilldb.lookup.session import Session
-from skilldb.problems import ignore
+from skilldb.model.context import Context
+from skilldb.model.problems import ignore
+from skilldb.paths import StrPath, absolute
+from skilldb.store.store import Store
 
 if TYPE_CHECKING:
     from datetime import datetime
 
-    from skilldb.audit.admin import Collected, Status
-    from skilldb.audit.agents import Seen
-    from skilldb.audit.differences import Difference
-    from skilldb.audit.log import Change, Sighting
+    from skilldb.admin.database import Collected, Status
+    from skilldb.audit.comparison import AgentsRow
     from skilldb.audit.provenance import Provenance
-    from skilldb.audit.remote import RemoteStatus
+    from skilldb.audit.remotes import RemoteStatus
     from skilldb.audit.shadows import Repeat
     from skilldb.audit.why import Explanation
+    from skilldb.changes.differences import Difference
+    from skilldb.changes.log import Change, Sighting
     from skilldb.lookup.permissions import Rule
     from skilldb.lookup.skill import Skill
-    from skilldb.lookup.view import View
-    from skilldb.problems import Problem, Warn
+    from skilldb.lookup.view import Resolution
+    from skilldb.model.problems import Problem, Warn
     from skilldb.remote.fetch import Progress
     from skilldb.review.gate import Locked
     from skilldb.serve.prompt import Prompt
     from skilldb.serve.search import Hit
-    from skilldb.store.query import Table
+    from skilldb.store.user_sql import Table
 
     Cwd = StrPath | None
     When = str | datetime | None
@@ -66,8 +67,8 @@ class Index:
         path = os.path.normpath(absolute(os.path.expanduser(chosen))) if chosen else default
         rules = agents.named(agent or env.get("SKILLDB_AGENT") or agents.DEFAULT)
         self._on_warning = on_warning
-        self._session = Session(path, on_warning or ignore, is_default=path == default)
-        self._views = LiveViews(self._session, rules, context, events)
+        self._store = Store(path, on_warning or ignore, is_default=path == default)
+        self._views = LiveViews(self._store, rules, context, events)
 
     def __enter__(self) -> Self:
         return self
@@ -78,9 +79,9 @@ class Index:
     def close(self) -> None:
         """Release the database and the watches. Skills already returned stay usable."""
         self._views.close()
-        self._session.close()
+        self._store.close()
 
-    def _view(self, cwd: Cwd, name: str | None = None) -> View:
+    def _view(self, cwd: Cwd, name: str | None = None) -> Resolution:
         view = self._views.view(cwd, name)
         if self._on_warning:
             for problem in view.problems_about(name):
@@ -104,17 +105,17 @@ class Index:
         """The skills in effect, by name. `all` adds shadowed, skipped and disabled files."""
         view = self._view(cwd)
         if self._on_warning and not view.skills:
-            from skilldb.audit.agents import hint
+            from skilldb.audit.comparison import hint
 
-            asker = self._views.asker(cwd)
-            asker.warn(hint(asker))
+            query = self._views.query(cwd)
+            query.warn(hint(query))
         return [*(view.candidates if all else view.skills)]
 
     def permissions(self, cwd: Cwd = None) -> builtins.list[Rule]:
         """The `external_directory` rules that the agent adds for its skills."""
         from skilldb.lookup.permissions import rules
 
-        return rules(self._view(cwd), self._session.warn)
+        return rules(self._view(cwd), self._store.warn)
 
     def check_permission(self, path: StrPath, cwd: Cwd = None) -> Skill | None:
         """The skill whose folder opens this path to the agent, or None."""
@@ -124,31 +125,31 @@ class Index:
 
     def remote_status(self, cwd: Cwd = None) -> builtins.list[RemoteStatus]:
         """The cache metadata of each URL source. Makes no request."""
-        from skilldb.audit.remote import status
+        from skilldb.audit.remotes import status
 
-        return status(self._views.asker(cwd))
+        return status(self._views.query(cwd))
 
     def remote_refresh(
         self, url: str | None = None, cwd: Cwd = None, *, progress: Progress | None = None
     ) -> builtins.list[Difference]:
         """Ask one URL source, or all, now, and return what changed."""
-        from skilldb.audit.remote import refresh
+        from skilldb.audit.remotes import refresh
 
-        return refresh(self._views.asker(cwd), url, progress)
+        return refresh(self._views.query(cwd), url, progress)
 
     def why(self, name_or_path: StrPath, cwd: Cwd = None) -> Explanation:
         """The winner, what it shadows and by which rule; or why a file is not in effect."""
         from skilldb.audit.why import why
 
-        return why(self._views.asker(cwd), os.fspath(name_or_path))
+        return why(self._views.query(cwd), os.fspath(name_or_path))
 
     def scan(
         self, cwd: Cwd = None, *, all: bool = False, rehash: bool = False
     ) -> builtins.list[Difference]:
         """What changed since the last scan from here, or with `all` of this repository."""
-        from skilldb.audit.scan import scan
+        from skilldb.changes.scan import scan
 
-        return scan(self._views.asker(cwd), all, rehash)
+        return scan(self._views.query(cwd), all, rehash)
 
     def log(
         self,
@@ -162,98 +163,98 @@ class Index:
         everywhere: bool = False,
     ) -> builtins.list[Change]:
         """The history of this repository and of the sources here, the newest first."""
-        from skilldb.audit.log import log
+        from skilldb.changes.log import log
         from skilldb.clock import moment
 
         start, end = (moment(when) if when else None for when in (since, until))
-        return log(self._views.asker(cwd), name, start, end, limit, patch, everywhere)
+        return log(self._views.query(cwd), name, start, end, limit, patch, everywhere)
 
     def provenance(self, name: str, cwd: Cwd = None) -> Provenance:
         """Where the skill in effect under this name came from."""
         from skilldb.audit.provenance import provenance
 
-        return provenance(self._views.asker(cwd), name)
+        return provenance(self._views.query(cwd), name)
 
     def shadows(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[Repeat]:
         """The names that are defined more than once."""
         from skilldb.audit.shadows import shadows
 
-        return shadows(self._views.asker(cwd), all)
+        return shadows(self._views.query(cwd), all)
 
     def where(self, sha256_or_file: StrPath, cwd: Cwd = None) -> builtins.list[Sighting]:
         """Every place and time at which this content was indexed."""
-        from skilldb.audit.log import where
+        from skilldb.changes.log import where
 
-        return where(self._views.asker(cwd), os.fspath(sha256_or_file))
+        return where(self._views.query(cwd), os.fspath(sha256_or_file))
 
     def doctor(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[Problem]:
         """Every problem, errors first."""
         from skilldb.audit.doctor import doctor
 
-        return doctor(self._views.asker(cwd), all)
+        return doctor(self._views.query(cwd), all)
 
     def sql(self, query: str, cwd: Cwd = None) -> Table:
         """Run a read-only query over the views of docs/schema.md."""
-        from skilldb.audit.admin import sql
+        from skilldb.admin.database import sql
 
-        return sql(self._views.asker(cwd), query)
+        return sql(self._views.query(cwd), query)
 
-    def agents(self, cwd: Cwd = None) -> builtins.list[Seen]:
+    def agents(self, cwd: Cwd = None) -> builtins.list[AgentsRow]:
         """Each name, with the skill that each agent has under it."""
-        from skilldb.audit.agents import table
+        from skilldb.audit.comparison import table
 
-        return table(self._views.asker(cwd))
+        return table(self._views.query(cwd))
 
     def db_status(self) -> Status:
         """The database's path, size, revision and row counts. Changes nothing."""
-        from skilldb.audit.admin import status
+        from skilldb.admin.database import status
 
-        return status(self._session)
+        return status(self._store)
 
     def db_upgrade(self) -> Status:
         """Apply the migrations now, as first use would."""
-        from skilldb.audit.admin import upgrade
+        from skilldb.admin.database import upgrade
 
-        return upgrade(self._session)
+        return upgrade(self._store)
 
     def db_check(self) -> builtins.list[str]:
         """What is wrong with the database; empty if nothing is."""
-        from skilldb.audit.admin import check
+        from skilldb.admin.database import check
 
-        return check(self._session)
+        return check(self._store)
 
     def db_backup(self, file: StrPath) -> None:
         """Write a consistent copy to a file that does not exist yet."""
-        from skilldb.audit.admin import backup
+        from skilldb.admin.database import backup
 
-        backup(self._session, os.path.normpath(absolute(file)))
+        backup(self._store, os.path.normpath(absolute(file)))
 
     def db_rebuild(self) -> Status:
         """Read and parse every known source again. History stays."""
-        from skilldb.audit.admin import rebuild
+        from skilldb.admin.database import rebuild
 
-        return rebuild(self._views.asker(os.sep))
+        return rebuild(self._views.query(os.sep))
 
     def db_gc(
         self, cwd: Cwd = None, *, older_than: When = None, dry_run: bool = False
     ) -> Collected:
         """Drop vanished sources and unused cache copies, and history only with `older_than`."""
-        from skilldb.audit.admin import collect
+        from skilldb.admin.database import collect
         from skilldb.clock import moment
 
-        return collect(self._views.asker(cwd), moment(older_than) if older_than else None, dry_run)
+        return collect(self._views.query(cwd), moment(older_than) if older_than else None, dry_run)
 
     def lock(self, cwd: Cwd = None) -> Locked:
         """Write skilldb.lock at the worktree root."""
         from skilldb.review.gate import lock
 
-        return lock(self._views.asker(cwd))
+        return lock(self._views.query(cwd))
 
     def verify(self, cwd: Cwd = None, *, local: bool = False) -> builtins.list[Difference]:
         """How the repository differs from its lock."""
         from skilldb.review.gate import verify
 
-        return verify(self._views.asker(cwd), local)
+        return verify(self._views.query(cwd), local)
 
     def diff(
         self, base: str, head: str | None = None, cwd: Cwd = None
@@ -261,13 +262,13 @@ class Index:
         """What happens to the skills from `base` to `head`, or on HEAD since it left `base`."""
         from skilldb.review.diff import diff
 
-        return diff(self._views.asker(cwd), base, head)
+        return diff(self._views.query(cwd), base, head)
 
     def search(self, query: str, cwd: Cwd = None, *, limit: int = 10) -> builtins.list[Hit]:
         """The skills that best match, without denied ones."""
         from skilldb.serve.search import search
 
-        return search(self._session, self._view(cwd).served, query, limit)
+        return search(self._store, self._view(cwd).served, query, limit)
 
     def prompt(
         self, cwd: Cwd = None, *, budget: int | None = None, task: str | None = None
@@ -275,11 +276,11 @@ class Index:
         """The <available_skills> block in at most `budget` characters, those for `task` first."""
         from skilldb.serve.prompt import prompt
 
-        return prompt(self._session, self._view(cwd).served, task, budget)
+        return prompt(self._store, self._view(cwd).served, task, budget)
 
     def watch(self, cwd: Cwd = None) -> Iterator[Difference]:
         """Changes from now on, as they happen. It ends when the Index is closed."""
-        from skilldb.serve.watch import watch
+        from skilldb.changes.watch import watch
 
         return watch(self._views, cwd)
 
@@ -295,4 +296,4 @@ class Index:
                 'MCP needs an extra: run `pip install ".[mcp]"` in a clone'
             ) from None
 
-        serve(self._session, lambda: self._view(folder))
+        serve(self._store, lambda: self._view(folder))

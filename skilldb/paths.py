@@ -8,6 +8,9 @@ form: the name's bytes read as UTF-8. Under a UTF-8 locale the two are the same.
 import os
 import sys
 
+from skilldb.errors import SkilldbError
+
+StrPath = str | os.PathLike[str]
 LOCALE_IS_UTF8 = sys.getfilesystemencoding() == "utf-8"
 
 
@@ -23,3 +26,35 @@ def native(path: str) -> str:
     if LOCALE_IS_UTF8:
         return path
     return os.fsdecode(path.encode(errors="surrogateescape"))
+
+
+def absolute(cwd: StrPath | None) -> str:
+    """The folder asked about, with its links still in it."""
+    path = os.fspath(cwd or "")
+    try:
+        return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    except FileNotFoundError:
+        raise SkilldbError("the working directory was deleted; change to another") from None
+
+
+def physical(cwd: StrPath | None) -> str:
+    folder = absolute(cwd)
+    if not os.path.isdir(folder):
+        raise SkilldbError(f"{os.fspath(cwd or folder)}: not a folder")
+    return os.path.realpath(folder)
+
+
+def upward(folder: str) -> list[str]:
+    """The path, then each of its parents."""
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def worktree_of(folder: str) -> str | None:
+    return next((up for up in upward(folder) if os.path.exists(os.path.join(up, ".git"))), None)
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

@@ -7,7 +7,7 @@ import pytest
 from skill_server import SkillServer
 from world import World
 
-from skilldb.discovery import stamps
+from skilldb.fs import stamps
 
 
 @pytest.fixture

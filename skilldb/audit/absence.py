@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilldb import limits
-from skilldb.discovery import agents
-from skilldb.discovery.context import upward, within
-from skilldb.discovery.crawl import crawl
-from skilldb.discovery.disk import Disk
-from skilldb.discovery.plan import Agent, Place
-from skilldb.discovery.reading import read_bytes
-from skilldb.discovery.sharing import share
-from skilldb.discovery.walk import SKILL_FILE
+from skilldb import agents, limits
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import Agent
 from skilldb.errors import ConfigError
-from skilldb.lookup.view import View
+from skilldb.fs.crawl import crawl
+from skilldb.fs.parallel import share
+from skilldb.fs.reading import read_bytes
+from skilldb.lookup.view import Resolution
+from skilldb.model.layout import SKILL_FILE
+from skilldb.model.source import Source
+from skilldb.paths import upward, within
 
 _LIKE_SKILL_FILE = re.compile(r"(?i)\s*skills?\s*\.(md|markdown)(\.md|\.txt)?\s*")
 _DEPTH_OUTSIDE_GIT = 4
@@ -50,16 +50,16 @@ def name_in(file: str, wanted: str = "") -> str:
     with suppress(OSError):
         data = read_bytes(file, limits.SKILL_BYTES)
         if os.fsencode(wanted) in data or b"\0" in data[:4]:
-            from skilldb.discovery.header import parse
+            from skilldb.parse.header import parse
 
             name = parse(data).name
     return name or os.path.basename(os.path.dirname(file))
 
 
-def search(view: View, name: str) -> list[Absence]:
+def search(view: Resolution, name: str) -> list[Absence]:
     """The files of this name that lie near here, and are not candidates."""
     context, root = view.context, view.repository
-    nearby = [place.path for place in (*view.plan.places, *(p for p, _ in view.plan.ignored))]
+    nearby = [place.path for place in (*view.plan.sources, *(p for p, _ in view.plan.ignored))]
     above = upward(root or context.cwd)[1:] + ([] if context.no_home else [context.home])
     markers = agents.markers()
     nearby += [
@@ -67,7 +67,7 @@ def search(view: View, name: str) -> list[Absence]:
     ]
     files = set(skill_files(root) if root else skill_files(context.cwd, _DEPTH_OUTSIDE_GIT))
     for folder in nearby:
-        if not (root and within(view.disk.real(folder), root)):
+        if not (root and within(view.config.real(folder), root)):
             files.update(skill_files(folder))
     files -= {skill.location for skill in view.candidates}
 
@@ -80,12 +80,12 @@ def search(view: View, name: str) -> list[Absence]:
     return [explain(view, file) for file in sorted(found)]
 
 
-def explain(view: View, file: str) -> Absence:
+def explain(view: Resolution, file: str) -> Absence:
     if os.path.basename(file) != SKILL_FILE:
         return Absence(
             file, f"only the exact name {SKILL_FILE} loads", f"rename it to {SKILL_FILE}"
         )
-    if _reaches(view.plan.places, file):
+    if _reaches(view.plan.sources, file):
         return Absence(file, "the walk passed over it", "`skilldb doctor` names the cause")
     for place, cause in view.plan.ignored:
         if within(file, place.path):
@@ -96,13 +96,13 @@ def explain(view: View, file: str) -> Absence:
                 return Absence(file, cause, f"add the entry to {entry.displaced_by}")
             return Absence(
                 file,
-                f"{view.agent.name} ignores {place.source}: {cause}",
+                f"{view.agent.name} ignores {place.label}: {cause}",
                 "lift that in the agent's settings",
             )
     if package := _package_of(view, view.agent, file):
         cause = _relation(view, package)
         return Absence(file, cause, f"work in {package}, or move it to a source here", package)
-    for place in reversed(view.plan.places):
+    for place in reversed(view.plan.sources):
         if within(file, place.path):
             cause = f"it is in a hidden folder, {hidden_folder(place, file)}"
             return Absence(file, cause, "drop the folder's dot")
@@ -113,28 +113,28 @@ def explain(view: View, file: str) -> Absence:
     return Absence(file, "it is in none of the sources", fix)
 
 
-def hidden_folder(place: Place, file: str) -> str | None:
+def hidden_folder(place: Source, file: str) -> str | None:
     """The folder whose dot keeps the walk of a place from a file in it."""
     parts = () if place.hidden else file[len(place.path) :].split(os.sep)
     return next((part for part in parts if part.startswith(".")), None)
 
 
-def _reaches(places: list[Place], file: str) -> bool:
+def _reaches(places: list[Source], file: str) -> bool:
     return any(within(file, place.path) and not hidden_folder(place, file) for place in places)
 
 
-def _package_of(view: View, agent: Agent, file: str) -> str | None:
+def _package_of(view: Resolution, agent: Agent, file: str) -> str | None:
     """The outermost folder above the file from which the agent finds it."""
     context = view.context._replace(no_home=True, home=os.devnull)
-    disk = Disk(context, lambda path: None)
+    disk = ConfigReader(context, lambda path: None)
     for folder in reversed(upward(os.path.dirname(file))):
         with suppress(ConfigError):
-            if _reaches(agent.plan(disk, context._replace(cwd=folder)).places, file):
+            if _reaches(agent.plan(disk, context._replace(cwd=folder)).sources, file):
                 return folder
     return None
 
 
-def _relation(view: View, package: str) -> str:
+def _relation(view: Resolution, package: str) -> str:
     cwd, root = view.context.cwd, view.repository
     if within(package, cwd):
         return f"it lies below the working directory, and applies in {package}"

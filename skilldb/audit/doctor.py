@@ -5,37 +5,38 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from skilldb.audit import agents, lint
+from skilldb.audit import comparison as agents
+from skilldb.audit import lint
 from skilldb.audit.absence import hidden_folder, skill_files
-from skilldb.discovery import faults
-from skilldb.discovery.context import within
-from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import ConfigError
 from skilldb.lookup.permissions import has_wildcard
 from skilldb.lookup.skill import SKIPPED, Skill, Texts
 from skilldb.lookup.survey import Survey
-from skilldb.lookup.view import Asker
-from skilldb.problems import ERROR, Problem, bad_config, problem
+from skilldb.lookup.view import Query
+from skilldb.model import faults
+from skilldb.model.layout import SKILL_FILE
+from skilldb.model.problems import ERROR, Problem, bad_config, problem
+from skilldb.paths import within
 
 
-def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
+def doctor(query: Query, whole_repository: bool) -> list[Problem]:
     # The checks are of the header as written, not of what an agent fills in.
-    asker = asker._replace(agent=asker.agent._replace(described_by_body=False))
+    query = query._replace(agent=query.agent._replace(described_by_body=False))
     try:
-        look = agents.surveyor(asker, whole_repository)
-        found = asker.session.lookup(lambda database: look(database, asker))
+        look = agents.surveyor(query, whole_repository)
+        found = query.store.lookup(lambda database: look(database, query))
     except ConfigError as error:
         return [bad_config(error)]
     loaded = list({s.location: s for s in found.files if s.status != SKIPPED}.values())
     problems = [
         *found.problems,
-        *_near_miss_folders(found, asker.agent.markers),
+        *_near_miss_folders(found, query.agent.markers),
         *_near_miss_files(found),
-        *_wide_folders(found, loaded, asker),
-        *agents.disagreements(asker, look),
+        *_wide_folders(found, loaded, query),
+        *agents.disagreements(query, look),
     ]
     problems += [
-        problem("foreign-index", skill.place.source)
+        problem("foreign-index", skill.origin.label)
         for skill in loaded
         if skill.faults & faults.FOREIGN
     ]
@@ -44,21 +45,24 @@ def doctor(asker: Asker, whole_repository: bool) -> list[Problem]:
         for skill in found.files
         if skill.faults & faults.OUT_OF_REACH
     ]
-    texts = Texts(asker.session)
+    texts = Texts(query.store)
     for skill, head, body in zip(
         loaded, texts.values("head", loaded), texts.values("body", loaded), strict=True
     ):
         problems += lint.check(skill, head, body)
-    problems += lint.check_supporting_files(loaded, asker.context.env)
+    problems += lint.check_supporting_files(loaded, query.context.env)
     return sorted(
         set(problems), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
     )
 
 
-def _wide_folders(found: Survey, loaded: list[Skill], asker: Asker) -> Iterator[Problem]:
-    home, repository = found.disk.real(asker.context.home), found.disk.worktree(asker.context.cwd)
+def _wide_folders(found: Survey, loaded: list[Skill], query: Query) -> Iterator[Problem]:
+    home, repository = (
+        found.config.real(query.context.home),
+        found.config.worktree(query.context.cwd),
+    )
     for skill in loaded:
-        folder = found.disk.real(skill.directory)
+        folder = found.config.real(skill.directory)
         if has_wildcard(skill.directory):
             yield problem("wildcard-folder", skill.directory)
         if within(home, folder):
@@ -68,7 +72,7 @@ def _wide_folders(found: Survey, loaded: list[Skill], asker: Asker) -> Iterator[
 
 
 def _near_miss_files(found: Survey) -> Iterator[Problem]:
-    places = {p.key: p for plan in found.plans.values() for p in plan.places if not p.remote}
+    places = {p.key: p for plan in found.plans.values() for p in plan.sources if not p.remote}
     read = {skill.location for skill in found.files}
     for place in places.values():
         for file in set(skill_files(place.path)) - read:
@@ -102,8 +106,8 @@ def _near_miss_folders(found: Survey, markers: tuple[str, ...]) -> Iterator[Prob
         return re.sub(r"\.yml$", ".yaml", name.strip().casefold().removesuffix(".txt")).rstrip("s")
 
     wanted: dict[str, set[str]] = {}
-    places = [place.path for plan in found.plans.values() for place in plan.places]
-    for path in (*found.disk.consulted, *places):
+    places = [place.path for plan in found.plans.values() for place in plan.sources]
+    for path in (*found.config.consulted, *places):
         for _ in range(2):
             path, name = os.path.split(path)
             wanted.setdefault(path, set()).add(name)

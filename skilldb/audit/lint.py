@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from skilldb import limits
-from skilldb.audit.ignored import IgnoreRules, walk_skills
-from skilldb.discovery.context import within
-from skilldb.discovery.reading import read_bytes
-from skilldb.discovery.repair import FIELDS, line_of
+from skilldb.fs.reading import read_bytes
+from skilldb.git.ignore import IgnoreRules, walk_skills
 from skilldb.lookup.skill import Skill
-from skilldb.problems import Problem, problem
+from skilldb.model.problems import Problem, problem
+from skilldb.parse.repair import FIELDS, line_of
+from skilldb.paths import within
 from skilldb.text import first_invisible
 
 _CUT = re.compile(r"""(?m)^(name|description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#(?=\S)""")
@@ -29,12 +29,12 @@ def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
     def at(code: str, line: int, detail: str = "") -> Problem:
         return problem(code, skill.location, line, detail)
 
-    name, description = skill.name.removeprefix(skill.place.prefix), skill.description
+    name, description = skill.name.removeprefix(skill.origin.prefix), skill.description
     name_line, description_line = (line_of(head, key) for key in FIELDS)
     folder = os.path.basename(skill.directory)
     if not is_specified_name(name):
         yield at("spec-name", name_line)
-    if name != folder and not skill.place.remote:
+    if name != folder and not skill.origin.remote:
         yield at("spec-folder", name_line, folder)
     if not 1 <= len(description) <= 1024:
         yield at("spec-description", description_line, f"{len(description):,}")

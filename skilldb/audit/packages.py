@@ -8,15 +8,16 @@ import os
 from collections.abc import Collection
 from functools import partial
 
-from skilldb.discovery.context import Context, upward, within
 from skilldb.errors import ConfigError
 from skilldb.lookup import survey as strict
+from skilldb.model.context import Context
+from skilldb.paths import upward, within
 
 
 def _refuse_unless_ignored(root: str, context: Context, errors: Collection[ConfigError]) -> None:
     """Raise the first of the errors whose file git does not ignore."""
-    from skilldb.audit.git import GitError
-    from skilldb.audit.ignored import ignored_paths
+    from skilldb.git.ignore import ignored_paths
+    from skilldb.git.runner import GitError
 
     inside = {e.path: _up_to_first_link(root, e.path) for e in errors if within(e.path, root)}
     try:

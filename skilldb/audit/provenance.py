@@ -4,17 +4,17 @@ import os
 from typing import Any, NamedTuple
 
 from skilldb import clock, limits
-from skilldb.audit import inventory
-from skilldb.audit.bulk import Versions, fold
-from skilldb.audit.git import Git, GitError
-from skilldb.audit.remote import status_of
-from skilldb.discovery.files import Files
-from skilldb.discovery.formats import dig, read_json
-from skilldb.discovery.reading import read_bytes
-from skilldb.discovery.walk import ROOT, location
+from skilldb.audit.remotes import status_of
+from skilldb.changes import inventory
+from skilldb.changes.bulk import Versions, fold
 from skilldb.errors import ConfigError
+from skilldb.fs.reading import read_bytes
+from skilldb.fs.skill_files import Files
+from skilldb.git.runner import Git, GitError
 from skilldb.lookup.skill import SHADOWED, Skill
-from skilldb.lookup.view import Asker, View, look
+from skilldb.lookup.view import Query, Resolution, look
+from skilldb.model.layout import ROOT, location
+from skilldb.parse.formats import dig, read_json
 from skilldb.paths import portable
 from skilldb.store import history, remotes
 from skilldb.store.database import Database
@@ -54,35 +54,35 @@ class Provenance(NamedTuple):
     claims: list[Claim]
 
 
-def provenance(asker: Asker, name: str) -> Provenance:
-    env = asker.context.env
+def provenance(query: Query, name: str) -> Provenance:
+    env = query.context.env
 
     def work(database: Database) -> Provenance:
-        view = look(database, asker, name)
+        view = look(database, query, name)
         skill = view.by_name.get(name)
         if skill is None:
-            raise look(database, asker).not_found(name)
+            raise look(database, query).not_found(name)
         found, unreadable = inventory.take(database, [skill], view.repository, env=env)
-        asker.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
+        query.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
         files = {path: state for _, own in found.values() for path, state in own.items()}
         files.pop(ROOT, None)
-        folder = None if skill.place.remote else skill.directory
+        folder = None if skill.origin.remote else skill.directory
         (folded,) = fold([Versions(folder, {}, files)], env)
         real, entry, source = (
             os.path.realpath(skill.location),
-            skill.place.entry,
-            skill.place.remote,
+            skill.origin.entry,
+            skill.origin.remote,
         )
         remote = None
         if source:
-            status = status_of(source, skill.place.path, remotes.load(database, source.identity))
+            status = status_of(source, skill.origin.path, remotes.load(database, source.identity))
             own = next(
                 e for e in status.entries if e["name"] == portable(skill.folder.split("/")[0])
             )
             remote = {"url": status.url, "state": status.state, "index": status.response, **own}
         return Provenance(
             skill,
-            skill.place.source,
+            skill.origin.label,
             entry.file if entry else None,
             entry.line if entry else None,
             real,
@@ -94,13 +94,13 @@ def provenance(asker: Asker, name: str) -> Provenance:
             _claims(view, skill),
         )
 
-    return asker.session.audit(work)
+    return query.store.audit(work)
 
 
 def _times(database: Database, skill: Skill) -> tuple[str | None, str | None]:
     """When it was first seen and last changed, following it back through moves and versions."""
-    file, first, last = location(skill.place.path, skill.folder), None, None
-    for row in history.of_skill(database, skill.place.path, skill.folder, skill.name):
+    file, first, last = location(skill.origin.path, skill.folder), None, None
+    for row in history.of_skill(database, skill.origin.path, skill.folder, skill.name):
         if location(row.source, row.folder) != file or row.event == "cache-damaged":
             continue
         if row.file is None and row.event in ("first-seen", "added"):
@@ -113,9 +113,9 @@ def _times(database: Database, skill: Skill) -> tuple[str | None, str | None]:
     return clock.iso(first), clock.iso(last)
 
 
-def _git(view: View, real: str) -> GitOrigin | None:
+def _git(view: Resolution, real: str) -> GitOrigin | None:
     folder = os.path.dirname(real)
-    root = view.disk.worktree(folder)
+    root = view.config.worktree(folder)
     if root is None:
         return None
     git = Git(folder, view.context.env)
@@ -136,9 +136,9 @@ def _git(view: View, real: str) -> GitOrigin | None:
     )
 
 
-def _claims(view: View, skill: Skill) -> list[Claim]:
+def _claims(view: Resolution, skill: Skill) -> list[Claim]:
     context = view.context
-    files = [f"{folder}/skills-lock.json" for folder in view.disk.project_folders(context.cwd)]
+    files = [f"{folder}/skills-lock.json" for folder in view.config.project_folders(context.cwd)]
     if skill.source != "project" and not context.no_home:
         files.append(f"{context.home}/.agents/.skill-lock.json")
         files.append(f"{context.xdg('XDG_STATE_HOME', '.local/state')}/skills/.skill-lock.json")

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from skilldb.audit.packages import survey
-from skilldb.discovery.files import list_files
+from skilldb.fs.skill_files import list_files
 from skilldb.lookup.skill import ACTIVE, SKIPPED, Skill
-from skilldb.lookup.view import Asker
+from skilldb.lookup.view import Query
 from skilldb.lookup.warnings import same_file
 
 _KINDS = ("alias", "identical", "conflict")
@@ -23,9 +23,9 @@ class Repeat(NamedTuple):
     copies: list[Copy]
 
 
-def shadows(asker: Asker, whole_repository: bool) -> list[Repeat]:
-    found = asker.session.lookup(lambda database: survey(database, asker, whole_repository))
-    asker.warn(p for p in found.problems if p.unseen or p.code == "package-skipped")
+def shadows(query: Query, whole_repository: bool) -> list[Repeat]:
+    found = query.store.lookup(lambda database: survey(database, query, whole_repository))
+    query.warn(p for p in found.problems if p.unseen or p.code == "package-skipped")
     copies: dict[str, dict[str, Copy]] = {}
     for package, ruling in found.rulings.items():
         for skill in ruling:

@@ -4,16 +4,16 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
+from skilldb.agents.declaration import Agent
 from skilldb.audit import absence
 from skilldb.audit.absence import Absence
-from skilldb.discovery import faults
-from skilldb.discovery.plan import Agent
-from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import ConfigError
 from skilldb.lookup.skill import ACTIVE, SHADOWED, SKIPPED, Skill
-from skilldb.lookup.view import Asker, View
+from skilldb.lookup.view import Query, Resolution
 from skilldb.lookup.warnings import is_tie, same_file
-from skilldb.problems import problem
+from skilldb.model import faults
+from skilldb.model.layout import SKILL_FILE
+from skilldb.model.problems import problem
 
 _LOOKED_UP = 20
 
@@ -44,9 +44,9 @@ class Explanation(NamedTuple):
     suggestions: list[str]
 
 
-def why(asker: Asker, subject: str) -> Explanation:
-    view = asker.view()
-    asker.warn(found for found in view.problems if found.code in ("unreadable", "remote-failed"))
+def why(query: Query, subject: str) -> Explanation:
+    view = query.view()
+    query.warn(found for found in view.problems if found.code in ("unreadable", "remote-failed"))
     name, file, asked = subject, None, None
     path = view.context.typed_path(subject)
     is_name = any(skill.name == subject for skill in view.candidates)
@@ -61,14 +61,14 @@ def why(asker: Asker, subject: str) -> Explanation:
     lines = _sources(view)
     order = {(line.source, line.kind): number for number, line in enumerate(lines, 1)}
     verdicts = [
-        Verdict(skill, order[skill.place.source, skill.source], *_reason(view, skill, name, own))
+        Verdict(skill, order[skill.origin.label, skill.source], *_reason(view, skill, name, own))
         for skill in own
     ]
     if file:
         absent = [] if asked else [absence.explain(view, file)]
     else:
         absent = [] if winner else absence.search(view, name)
-    absent = [_as_it_fares_there(asker, each) for each in absent[:_LOOKED_UP]] + absent[_LOOKED_UP:]
+    absent = [_as_it_fares_there(query, each) for each in absent[:_LOOKED_UP]] + absent[_LOOKED_UP:]
     shadowed = [skill for skill in own if skill.status == SHADOWED]
     rule = None
     if winner:
@@ -78,11 +78,11 @@ def why(asker: Asker, subject: str) -> Explanation:
     return Explanation(name, in_effect, winner, shadowed, rule, lines, verdicts, absent, near)
 
 
-def _as_it_fares_there(asker: Asker, absent: Absence) -> Absence:
+def _as_it_fares_there(query: Query, absent: Absence) -> Absence:
     """Going to the file's package is no fix if it is shadowed there too."""
     if absent.applies_in is None:
         return absent
-    there = asker._replace(context=asker.context._replace(cwd=absent.applies_in)).offline()
+    there = query._replace(context=query.context._replace(cwd=absent.applies_in)).offline()
     name = absence.name_in(absent.location)
     try:
         winner = there.view(name).by_name.get(name)
@@ -94,22 +94,22 @@ def _as_it_fares_there(asker: Asker, absent: Absence) -> Absence:
     return absent._replace(cause=cause, fix="rename it, or remove that one")
 
 
-def _found_as(view: View, file: str) -> Skill | None:
+def _found_as(view: Resolution, file: str) -> Skill | None:
     exact = next((skill for skill in view.candidates if skill.location == file), None)
     if exact or os.path.basename(file) != SKILL_FILE:
         return exact
     real = os.path.realpath(file)
     return next(
-        (skill for skill in view.candidates if view.disk.real(skill.location) == real), None
+        (skill for skill in view.candidates if view.config.real(skill.location) == real), None
     )
 
 
-def _sources(view: View) -> list[SourceLine]:
-    files = {(skill.place.source, skill.source, skill.id) for skill in view.candidates}
+def _sources(view: Resolution) -> list[SourceLine]:
+    files = {(skill.origin.label, skill.source, skill.id) for skill in view.candidates}
     counts = Counter(file[:2] for file in files)
     lines: dict[tuple[str, str], SourceLine] = {}
-    for place in view.plan.places:
-        key = (place.source, place.kind)
+    for place in view.plan.sources:
+        key = (place.label, place.kind)
         config = f"{place.entry.file}:{place.entry.line}" if place.entry else None
         lines.pop(key, None)  # A source that is listed twice counts where it comes last.
         lines[key] = SourceLine(*key, config, counts[key])
@@ -124,13 +124,13 @@ def _rule(agent: Agent, winner: Skill, loser: Skill) -> str:
         return "both paths lead to one file, and the later path stands"
     if is_tie(agent, winner, loser):
         return f"{agent.name} may choose either (a race); skilldb takes the later path"
-    if winner.place == loser.place:
+    if winner.origin == loser.origin:
         return "the later entry of the index wins"
     return "the later source wins"
 
 
-def _reason(view: View, skill: Skill, name: str, own: list[Skill]) -> tuple[str, str | None]:
-    if skill.faults & faults.UNREADABLE and skill.place.remote:
+def _reason(view: Resolution, skill: Skill, name: str, own: list[Skill]) -> tuple[str, str | None]:
+    if skill.faults & faults.UNREADABLE and skill.origin.remote:
         return "its cached copy is missing or altered", "run `skilldb remote refresh`"
     if skill.status == SKIPPED:
         found = [p for p in view.problems if p.path == skill.location and p.severity == "error"]

@@ -9,7 +9,7 @@ from skilldb.cli.output import note, print_json, table, working
 from skilldb.cli.reports import difference_json, print_differences
 
 if TYPE_CHECKING:
-    from skilldb.audit.admin import Status
+    from skilldb.admin.database import Status
 
 
 @click.group()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from skilldb.cli.output import error_line
-from skilldb.problems import ERROR, Problem
+from skilldb.model.problems import ERROR, Problem
 from skilldb.text import inert
 
 if TYPE_CHECKING:

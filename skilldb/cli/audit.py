@@ -8,11 +8,11 @@ import click
 from skilldb.cli.app import FINDINGS, App, all_option, complete_name, json_option
 from skilldb.cli.output import note, print_diff, print_json, short, table, working
 from skilldb.cli.reports import difference_json, format_options, print_differences, report_problems
-from skilldb.problems import ERROR
+from skilldb.model.problems import ERROR
 
 if TYPE_CHECKING:
-    from skilldb.audit.differences import Difference
-    from skilldb.audit.log import Change
+    from skilldb.changes.differences import Difference
+    from skilldb.changes.log import Change
 
 
 @click.command()

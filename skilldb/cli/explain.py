@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from skilldb.agents import NAMES
 from skilldb.cli.app import FINDINGS, App, all_option, complete_name, json_option
 from skilldb.cli.output import note, print_json, short, status_word, styled, table, working
-from skilldb.discovery.agents import NAMES
 from skilldb.text import one_line
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ def _as_json(skills: list[Skill], batch: int = 100) -> Iterator[bytes]:
     for start in range(0, len(skills), batch):
         objects = [
             f'{{"name": {quoted(s.name)}, "description": {quoted(s.description)}, '
-            f'"location": {quoted(s.location)}, "source": "{s.place.kind}", '
+            f'"location": {quoted(s.location)}, "source": "{s.origin.kind}", '
             f'"sha256": "{s.sha256}", "state": "{s.state}", "status": "{s.status}", '
             f'"permission": "{s.permission}"}}'
             for s in skills[start : start + batch]

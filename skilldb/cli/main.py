@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from skilldb import __version__
+from skilldb import __version__, agents
 from skilldb.cli.app import App
 from skilldb.cli.output import error_line
-from skilldb.discovery import agents, sharing
-from skilldb.discovery.reading import reason
 from skilldb.errors import NotFoundError, SkilldbError
+from skilldb.fs import parallel as sharing
+from skilldb.fs.reading import reason
 
 # For each module: the heading in the help, and its commands.
 SECTIONS = {

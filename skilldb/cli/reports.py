@@ -11,13 +11,13 @@ import click
 from skilldb import __version__
 from skilldb.cli.app import json_option
 from skilldb.cli.output import plain, print_diff, print_json, short, table
-from skilldb.discovery.context import within, worktree_of
-from skilldb.problems import Problem
+from skilldb.model.problems import Problem
+from skilldb.paths import within, worktree_of
 from skilldb.review import LOCK_FILE
 from skilldb.text import inert, one_line
 
 if TYPE_CHECKING:
-    from skilldb.audit.differences import Difference
+    from skilldb.changes.differences import Difference
 
 F = TypeVar("F", bound=Callable[..., Any])
 _COMMENT_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536.

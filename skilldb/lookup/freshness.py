@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from skilldb.discovery import faults
-from skilldb.discovery.context import Context
-from skilldb.discovery.disk import Disk
-from skilldb.discovery.plan import Place
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.model import faults
+from skilldb.model.context import Context
+from skilldb.model.source import Source
 from skilldb.store import reads
 from skilldb.store.database import Database
 from skilldb.store.reads import RemoteSummary, Stored
@@ -38,9 +37,9 @@ class Refresh(NamedTuple):
 
 def read_fresh(
     database: Database,
-    disk: Disk,
+    disk: ConfigReader,
     context: Context,
-    places: Iterable[Place],
+    places: Iterable[Source],
     read: Callable[[Checked], T],
     refresh: Refresh | None = None,
     prepare: Callable[[Checked], object] | None = None,
@@ -75,7 +74,7 @@ def read_fresh(
             repaired = True
 
 
-def record_config_news(database: Database, disk: Disk, repository: str | None) -> None:
+def record_config_news(database: Database, disk: ConfigReader, repository: str | None) -> None:
     if disk.config_news and database.keeps_history:
         from skilldb.store.writes import record_configs
 
@@ -85,9 +84,9 @@ def record_config_news(database: Database, disk: Disk, repository: str | None) -
 
 def _check(
     database: Database,
-    disk: Disk,
+    disk: ConfigReader,
     context: Context,
-    places: list[Place],
+    places: list[Source],
     prepare: Callable[[Checked], object] | None,
 ) -> tuple[Checked, "Passes | None"]:
     checked, passes, present = Checked(), None, []
@@ -115,7 +114,7 @@ def _check(
             if context.rehash:
                 stale = set(range(len(stored.snapshot.path_list())))
             else:
-                stale = stored.snapshot.stale(place.path, prepare and partial(prepare, checked))
+                stale = stored.snapshot.stale(place.path)
             if not stale and (stored.parser, stored.starts) == (faults.PARSER_VERSION, starts):
                 continue
         if passes is None:

@@ -6,33 +6,34 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from skilldb.discovery.context import Context, StrPath, absolute, physical
-from skilldb.discovery.plan import Agent
-from skilldb.lookup.interrupts import ResetIfCutShort
-from skilldb.lookup.session import Session
-from skilldb.lookup.view import Asker, View
+from skilldb.agents.declaration import Agent
+from skilldb.lookup.view import Query, Resolution
+from skilldb.model.context import Context
+from skilldb.paths import StrPath, absolute, physical
+from skilldb.store.interrupts import ResetIfCutShort
+from skilldb.store.store import Store
 
 if TYPE_CHECKING:
-    from skilldb.lookup.events import Events
+    from skilldb.fs.watcher import Watcher
 
 _KEPT_VIEWS = 64
 
 
 class LiveViews:
-    def __init__(self, session: Session, agent: Agent, context: Context, events: bool) -> None:
-        self._session, self._agent, self._context = session, agent, context
+    def __init__(self, store: Store, agent: Agent, context: Context, events: bool) -> None:
+        self._store, self._agent, self._context = store, agent, context
         self._use_events = events and sys.platform == "linux"
-        self._events: Events | None = None
+        self._events: Watcher | None = None
         self._asked: dict[str, bool] = {}  # Folders asked about before, and whether watchable.
-        self._views: dict[str, tuple[View, float, float]] = {}
+        self._views: dict[str, tuple[Resolution, float, float]] = {}
 
-    def asker(self, cwd: StrPath | None) -> Asker:
-        return Asker(self._session, self._agent, self._context._replace(cwd=physical(cwd)))
+    def query(self, cwd: StrPath | None) -> Query:
+        return Query(self._store, self._agent, self._context._replace(cwd=physical(cwd)))
 
-    def view(self, cwd: StrPath | None, name: str | None = None) -> View:
+    def view(self, cwd: StrPath | None, name: str | None = None) -> Resolution:
         """A fresh view. With a name it may hold only that name's candidates."""
         folder = absolute(cwd)
-        with self._session.lock, ResetIfCutShort(self.close):
+        with self._store.lock, ResetIfCutShort(self.close):
             if self._events and self._events.forked:
                 self.close()
             if self._events and self._events.changed():
@@ -47,19 +48,19 @@ class LiveViews:
             if self._use_events and self._asked.get(folder):
                 return self._watched_view(folder)
             self._asked.setdefault(folder, True)
-            return self.asker(folder).view(name)
+            return self.query(folder).view(name)
 
-    def uses_events(self, view: View) -> bool:
+    def uses_events(self, view: Resolution) -> bool:
         """Whether asking again about this view's folder is, or will soon be, free."""
         return self._use_events and self._asked.get(view.context.cwd, True)
 
-    def _watched_view(self, folder: str) -> View:
-        from skilldb.lookup.events import Events, UnwatchableError
+    def _watched_view(self, folder: str) -> Resolution:
+        from skilldb.fs.watcher import UnwatchableError
 
-        view = self.asker(folder).view()
+        view = self.query(folder).view()
         paths = {(folder, False), *self._rests_on(view)}
         try:
-            self._events = self._events or Events()
+            self._events = self._events or Watcher()
             self._events.watch(paths)
         except (OSError, UnwatchableError):
             # Give the watches back: a shortage of them harms every program of this user.
@@ -69,7 +70,7 @@ class LiveViews:
             return view
         # Only a check made after the watches were set is covered by them.
         since, views = time.time(), self._views
-        view = self.asker(folder).view()
+        view = self.query(folder).view()
         blind = any(problem.code == "unreadable" for problem in view.problems)
         # While this thread waited for a server, another may have taken events and started afresh.
         if not blind and views is self._views and paths.issuperset(self._rests_on(view)):
@@ -79,18 +80,18 @@ class LiveViews:
             self._views[folder] = (view, since, min(dues, default=float("inf")))
         return view
 
-    def _rests_on(self, view: View) -> Iterator[tuple[str, bool]]:
-        yield from view.disk.consulted.items()
-        for place in view.plan.places:
+    def _rests_on(self, view: Resolution) -> Iterator[tuple[str, bool]]:
+        yield from view.config.consulted.items()
+        for place in view.plan.sources:
             yield place.path, False
-            if place.remote and self._session.path:
-                yield self._session.path, True  # Another process may refresh the source.
+            if place.remote and self._store.path:
+                yield self._store.path, True  # Another process may refresh the source.
             if stored := view.checked.stored.get(place.key):
                 root = place.path + os.sep
                 yield from ((root + path, True) for path in stored.snapshot.path_list())
 
     def close(self) -> None:
-        with self._session.lock:
+        with self._store.lock:
             events, self._events, self._views, self._asked = self._events, None, {}, {}
             if events:
                 events.close()

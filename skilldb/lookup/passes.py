@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.discovery import faults, skill_file
-from skilldb.discovery.context import Context, within
-from skilldb.discovery.delta import Delta, compare, events, to_read
-from skilldb.discovery.plan import Place
-from skilldb.discovery.sharing import share
-from skilldb.discovery.skill_file import Known, Outcome, Request, Text
-from skilldb.discovery.stamps import Snapshot
-from skilldb.discovery.walk import Rules, Walk
-from skilldb.paths import native
+from skilldb.fs.parallel import share
+from skilldb.fs.stamps import Snapshot
+from skilldb.fs.walk import Walk, WalkRules
+from skilldb.lookup import skill_file
+from skilldb.lookup.delta import Delta, compare, events, to_read
+from skilldb.lookup.skill_file import Known, Outcome, Request, Text
+from skilldb.model import faults
+from skilldb.model.context import Context
+from skilldb.model.source import Source
+from skilldb.paths import native, within
 from skilldb.remote import cache
 from skilldb.store import checksums, reads, settling
 from skilldb.store.database import Database
@@ -25,7 +26,7 @@ _TEXT_BATCH_BYTES = 8 * limits.MIB
 
 
 class _Pass(NamedTuple):
-    place: Place
+    origin: Source
     stored: Stored | None
     starts: str
     reparse: bool
@@ -33,7 +34,7 @@ class _Pass(NamedTuple):
     walk: Walk
 
 
-def repository_of(place: Place, repository: str | None) -> str | None:
+def repository_of(place: Source, repository: str | None) -> str | None:
     """The repository whose history this place belongs to. A user's own folders have none."""
     ours = repository and (place.entry or within(place.path, repository))
     return repository if ours else None
@@ -46,20 +47,20 @@ class Passes:
         self._database, self._context = database, context
         self._passes: list[_Pass] = []
         self._texts: list[Text] = []
-        self.damaged: list[Place] = []  # Remote places with a copy that fails its hash.
+        self.damaged: list[Source] = []  # Remote places with a copy that fails its hash.
 
-    def walk(self, place: Place, stored: Stored | None, stale: set[int], starts: str) -> None:
+    def walk(self, place: Source, stored: Stored | None, stale: set[int], starts: str) -> None:
         reparse = stored is not None and stored.parser != faults.PARSER_VERSION
         old = stored.snapshot if stored and not reparse else Snapshot()
         if place.remote:
-            rules = Rules(starts=tuple(native(starts).split("\n")) if starts else ())
+            rules = WalkRules(starts=tuple(native(starts).split("\n")) if starts else ())
             walk = Walk(place.path, rules, old, stale, self._verify(place, rules, old, stale))
         else:
-            walk = Walk(place.path, Rules(place.hidden, self._context.fence), old, stale)
+            walk = Walk(place.path, WalkRules(place.hidden, self._context.fence), old, stale)
         known = settling.known_skills(self._database, stored.id) if stored else {}
         self._passes.append(_Pass(place, stored, starts, reparse, known, walk))
 
-    def _verify(self, place: Place, rules: Rules, old: Snapshot, stale: set[int]) -> set[str]:
+    def _verify(self, place: Source, rules: WalkRules, old: Snapshot, stale: set[int]) -> set[str]:
         """The versions that may not be served. Only new or touched ones are hashed."""
         paths = old.path_list()
         touched = {"/".join(paths[slot].split("/")[:2]) for slot in stale if slot < len(paths)}
@@ -78,7 +79,7 @@ class Passes:
                 changed.append((each, delta))
             elif each.stored.snapshot != delta.snapshot:
                 renewed.append((each.stored, delta.snapshot))
-                stored[each.place.key] = each.stored._replace(snapshot=delta.snapshot)
+                stored[each.origin.key] = each.stored._replace(snapshot=delta.snapshot)
         if renewed:
             settling.settle(self._database, renewed)
         if not changed:
@@ -116,7 +117,7 @@ class Passes:
         return notes != delta.notes or each.starts != stored.starts
 
     def _deltas(self) -> list[Delta]:
-        wanted = [to_read(p.place.path, p.walk, p.known, p.reparse) for p in self._passes]
+        wanted = [to_read(p.origin.path, p.walk, p.known, p.reparse) for p in self._passes]
         outcomes = iter(self._read([request for each in wanted for request in each.values()]))
         return [
             compare(each.walk, each.known, {folder: next(outcomes) for folder in folders})

@@ -3,10 +3,10 @@
 import os
 from typing import TypedDict
 
-from skilldb.discovery.context import within
 from skilldb.lookup.skill import ACTIVE, SHADOWED, Skill
-from skilldb.lookup.view import View
-from skilldb.problems import Warn, problem
+from skilldb.lookup.view import Resolution
+from skilldb.model.problems import Warn, problem
+from skilldb.paths import within
 
 
 class Rule(TypedDict):
@@ -15,7 +15,7 @@ class Rule(TypedDict):
     action: str
 
 
-def _loaded(view: View) -> dict[str, Skill]:
+def _loaded(view: Resolution) -> dict[str, Skill]:
     """By folder. A shadowed skill opens its folder too."""
     loaded = (skill for skill in reversed(view.candidates) if skill.status in (ACTIVE, SHADOWED))
     return {os.path.dirname(skill.location): skill for skill in loaded}
@@ -26,7 +26,7 @@ def has_wildcard(folder: str) -> bool:
     return "*" in folder or "?" in folder
 
 
-def rules(view: View, warn: Warn) -> list[Rule]:
+def rules(view: Resolution, warn: Warn) -> list[Rule]:
     found = []
     for folder in sorted(_loaded(view)):
         if has_wildcard(folder):
@@ -37,12 +37,12 @@ def rules(view: View, warn: Warn) -> list[Rule]:
     return found
 
 
-def opener(view: View, path: str) -> Skill | None:
+def opener(view: Resolution, path: str) -> Skill | None:
     """The skill whose real folder holds the real `path`; the innermost if several do."""
     real = os.path.realpath(os.path.join(view.context.cwd, path))
     holders = [
         (len(home), skill)
         for folder, skill in _loaded(view).items()
-        if within(real, home := view.disk.real(folder))
+        if within(real, home := view.config.real(folder))
     ]
     return max(holders, key=lambda holder: holder[0])[1] if holders else None

@@ -4,10 +4,10 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from skilldb.discovery.context import Context
-from skilldb.discovery.plan import Place
+from skilldb.model.context import Context
+from skilldb.model.problems import Problem, problem
+from skilldb.model.source import Source
 from skilldb.paths import native
-from skilldb.problems import Problem, problem
 from skilldb.remote.terms import INVALID, is_due
 from skilldb.store import reads
 from skilldb.store.database import Database
@@ -22,7 +22,7 @@ def update(
     database: Database,
     context: Context,
     repository: str | None,
-    places: list[Place],
+    places: list[Source],
     refresh: "Refresh | None",
     suspect: bool = False,
 ) -> None:
@@ -58,9 +58,9 @@ def update(
                 stored.save(database, remote.identity, remote.shown, state)
 
 
-def _with_damage_marked(database: Database, place: Place, repository: str | None) -> "SourceState":
+def _with_damage_marked(database: Database, place: Source, repository: str | None) -> "SourceState":
     """The source's state, once each copy is checked. New damage is logged, and makes it due."""
-    from skilldb.discovery.delta import Event
+    from skilldb.lookup.delta import Event
     from skilldb.remote.cache import is_intact
     from skilldb.store import remotes as stored
     from skilldb.store.writes import add_pass
@@ -87,7 +87,7 @@ def _with_damage_marked(database: Database, place: Place, repository: str | None
     return marked
 
 
-def problems(place: Place, summary: RemoteSummary | None, context: Context) -> list[Problem]:
+def problems(place: Source, summary: RemoteSummary | None, context: Context) -> list[Problem]:
     assert place.remote
     url = place.remote.shown
     if context.contactable is not None and place.remote.identity not in context.contactable:

@@ -6,10 +6,11 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from skilldb.discovery import faults
-from skilldb.discovery.plan import RENAME_OR_MOVE, Agent, Place, Plan
+from skilldb.agents.declaration import RENAME_OR_MOVE, Agent, SearchPlan
 from skilldb.lookup.freshness import Checked
 from skilldb.lookup.skill import ACTIVE, DISABLED, SHADOWED, SKIPPED, Skill, Texts
+from skilldb.model import faults
+from skilldb.model.source import Source
 from skilldb.store import resolution
 from skilldb.store.database import Database
 
@@ -23,7 +24,7 @@ Ranking = tuple[list[Any], list[Skill]]
 def rank(
     database: Database,
     agent: Agent,
-    plan: Plan,
+    plan: SearchPlan,
     checked: Checked,
     texts: Texts,
     name: str | None = None,
@@ -33,7 +34,7 @@ def rank(
 
     This reads only the database, so it may be done before the places are known to be fresh.
     """
-    places = plan.places
+    places = plan.sources
     searched = [
         (position, checked.stored[place.key].id, place.prefix, _place_faults(place, checked))
         for position, place in enumerate(places)
@@ -78,7 +79,7 @@ def rank(
 
 
 def finish(
-    ranking: Ranking, agent: Agent, plan: Plan, checked: Checked, name: str | None = None
+    ranking: Ranking, agent: Agent, plan: SearchPlan, checked: Checked, name: str | None = None
 ) -> list[Skill]:
     """Apply the agent's own rules, which may look at the disk."""
     rows, skills = ranking
@@ -89,7 +90,7 @@ def finish(
     if plan.switched_off:
         for n, (skill, row) in enumerate(zip(skills, rows, strict=True)):
             if skill.status == ACTIVE and (
-                why := plan.switched_off(skill.name, row[7], skill.location, skill.place)
+                why := plan.switched_off(skill.name, row[7], skill.location, skill.origin)
             ):
                 skills[n] = skill._replace(status=DISABLED, off_because=why)
     if agent.redescribe:
@@ -99,7 +100,7 @@ def finish(
     return skills if name is None else [skill for skill in skills if skill.name == name]
 
 
-def _place_faults(place: Place, checked: Checked) -> int:
+def _place_faults(place: Source, checked: Checked) -> int:
     if place.remote is None:
         return 0
     from skilldb.remote.terms import FILES_FORMAT
@@ -145,15 +146,15 @@ def _cap_folders(skills: list[Skill], cap: int, checked: Checked) -> None:
             below = zip(stored.snapshot.path_list()[1:], kinds[1:], strict=True)
             last_read[key] = sorted(level_order(p) for p, kind in below if kind == "d")[cap - 2]
     for n, skill in enumerate(skills if last_read else ()):
-        last = last_read.get(skill.place.key)
+        last = last_read.get(skill.origin.key)
         if last and skill.status == ACTIVE and level_order(skill.folder) > last:
-            why = f"the agent reads only the first {cap:,} folders of {skill.place.path}"
+            why = f"the agent reads only the first {cap:,} folders of {skill.origin.path}"
             skills[n] = skill._replace(status=DISABLED, off_because=(why, RENAME_OR_MOVE))
 
 
 def _one_per_file(skills: list[Skill], positions: list[int], real_locations: bool) -> None:
     """Of several paths to one file, only that in the strongest place stays in effect."""
-    roots = {path: os.path.realpath(path) for path in {skill.place.path for skill in skills}}
+    roots = {path: os.path.realpath(path) for path in {skill.origin.path for skill in skills}}
     if all(path == real for path, real in roots.items()) and not any(
         skill.faults & faults.LINKED for skill in skills
     ):
@@ -162,7 +163,7 @@ def _one_per_file(skills: list[Skill], positions: list[int], real_locations: boo
     for n in sorted(range(len(skills)), key=lambda n: -positions[n]):
         skill = skills[n]
         if skill.status == ACTIVE:
-            real = roots[skill.place.path] + skill.location[len(skill.place.path) :]
+            real = roots[skill.origin.path] + skill.location[len(skill.origin.path) :]
             real = os.path.realpath(real) if skill.faults & faults.LINKED else real
             if real in seen:
                 why = f"{real} loads only once", None

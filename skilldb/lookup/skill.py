@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from skilldb import limits
-from skilldb.discovery.plan import Off, Place
-from skilldb.discovery.reading import read_bytes, reason, sha256
+from skilldb.agents.declaration import Off
 from skilldb.errors import SkilldbError
-from skilldb.lookup.session import Session
+from skilldb.fs.reading import read_bytes, reason, sha256
+from skilldb.model.source import Source
 from skilldb.store import reads
+from skilldb.store.store import Store
 
 ACTIVE, SHADOWED, SKIPPED, DISABLED = "active", "shadowed", "skipped", "disabled"
 _JSON_FIELDS = (
@@ -31,7 +32,7 @@ class Skill(NamedTuple):
     status: str  # active, shadowed, skipped or disabled
     permission: str  # allow, ask or deny
     # The rest is not part of the public interface.
-    place: Place
+    origin: Source
     folder: str
     faults: int
     id: int
@@ -41,7 +42,7 @@ class Skill(NamedTuple):
     @property
     def source(self) -> str:
         """The kind of source, such as `project` or `url`."""
-        return self.place.kind
+        return self.origin.kind
 
     @property
     def content(self) -> str:
@@ -58,7 +59,7 @@ class Skill(NamedTuple):
     @property
     def directory(self) -> str:
         """The skill's folder, by the path that it was found under."""
-        return f"{self.place.path}{os.sep}{self.folder}" if self.folder else self.place.path
+        return f"{self.origin.path}{os.sep}{self.folder}" if self.folder else self.origin.path
 
     def to_json(self) -> dict[str, Any]:
         return {field: getattr(self, field) for field in _JSON_FIELDS}
@@ -79,8 +80,8 @@ class Skill(NamedTuple):
 class Texts:
     """Loads texts by hash, so that a skill keeps the text it had when it was looked up."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._bodies: dict[str | None, str] = {}
 
     def encoded(self, part: str, skills: Sequence[Skill]) -> Iterator[bytes]:
@@ -92,7 +93,7 @@ class Texts:
 
     def _stored(self, part: str, skills: Sequence[Skill]) -> list[bytes | None]:
         hashes = [skill.sha256 for skill in skills]
-        return self._session.lookup(lambda database: reads.text_parts(database, part, hashes))
+        return self._store.lookup(lambda database: reads.text_parts(database, part, hashes))
 
     def values(self, part: str, skills: Sequence[Skill]) -> Iterator[Any]:
         return map(json.loads, self.encoded(part, skills))
@@ -107,7 +108,7 @@ class Texts:
 
 def _from_disk(part: str, skill: Skill) -> bytes:
     """For a text that is not stored: it has no header, or its database is gone."""
-    from skilldb.discovery.header import parse
+    from skilldb.parse.header import parse
 
     try:
         data = read_bytes(skill.location, limits.SKILL_BYTES)

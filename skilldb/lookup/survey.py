@@ -4,25 +4,25 @@ import os
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from skilldb.discovery import packages
-from skilldb.discovery.context import Context
-from skilldb.discovery.disk import Disk
-from skilldb.discovery.packages import Layout
-from skilldb.discovery.plan import Agent, Place, Plan
-from skilldb.discovery.walk import SKILL_FILE
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import Agent, SearchPlan
 from skilldb.errors import ConfigError, SkilldbError
-from skilldb.lookup import warnings
+from skilldb.lookup import packages, warnings
 from skilldb.lookup.freshness import Checked, Refresh, read_fresh
+from skilldb.lookup.packages import RepoLayout
 from skilldb.lookup.resolve import finish, rank
 from skilldb.lookup.skill import Skill, Texts
-from skilldb.lookup.view import Asker, look, new_disk
-from skilldb.problems import Problem, problem
+from skilldb.lookup.view import Query, look, new_disk
+from skilldb.model.context import Context
+from skilldb.model.layout import SKILL_FILE
+from skilldb.model.problems import Problem, problem
+from skilldb.model.source import Source
 from skilldb.store.database import Database
 
 
 class Survey(NamedTuple):
-    disk: Disk
-    plans: dict[str, Plan]
+    config: ConfigReader
+    plans: dict[str, SearchPlan]
     files: list[Skill]  # Every SKILL.md. Only `rulings` can say whether one is in effect.
     # For each package, the candidates of each name that may fare otherwise than in the one above.
     rulings: dict[str, list[Skill]]
@@ -39,40 +39,40 @@ def _refuse(root: str, context: Context, errors: Collection[ConfigError]) -> Non
     raise next(iter(errors))
 
 
-def repository_layout(database: Database, asker: Asker, markers: Collection[str]) -> Layout:
-    root = new_disk(database, asker.context).worktree(asker.context.cwd)
+def repository_layout(database: Database, query: Query, markers: Collection[str]) -> RepoLayout:
+    root = new_disk(database, query.context).worktree(query.context.cwd)
     if root is None:
-        raise SkilldbError(f"{asker.context.cwd}: --all needs a git repository")
+        raise SkilldbError(f"{query.context.cwd}: --all needs a git repository")
     return packages.walk_layout(root, markers)
 
 
 def survey(
-    database: Database, asker: Asker, whole_repository: bool, on_broken: OnBroken = _refuse
+    database: Database, query: Query, whole_repository: bool, on_broken: OnBroken = _refuse
 ) -> Survey:
     if whole_repository:
-        layout = repository_layout(database, asker, asker.agent.markers)
-        return survey_layout(database, asker, layout, on_broken=on_broken)
-    view = look(database, asker)
-    cwd = asker.context.cwd
+        layout = repository_layout(database, query, query.agent.markers)
+        return survey_layout(database, query, layout, on_broken=on_broken)
+    view = look(database, query)
+    cwd = query.context.cwd
     return Survey(
-        view.disk, {cwd: view.plan}, view.candidates, {cwd: view.candidates}, view.problems, []
+        view.config, {cwd: view.plan}, view.candidates, {cwd: view.candidates}, view.problems, []
     )
 
 
 def survey_layout(
     database: Database,
-    asker: Asker,
-    layout: Layout,
+    query: Query,
+    layout: RepoLayout,
     refresh: Refresh | None = None,
     on_broken: OnBroken = _refuse,
 ) -> Survey:
-    session, agent, context = asker
-    disk, texts = new_disk(database, context), Texts(session)
+    store, agent, context = query
+    disk, texts = new_disk(database, context), Texts(store)
     with database.reading():
         plans, broken = packages.plans(disk, agent, context, layout)
     if broken:
         on_broken(layout.root, context, broken.values())
-    distinct = {(p.key, p.prefix): p for plan in plans.values() for p in plan.places}
+    distinct = {(p.key, p.prefix): p for plan in plans.values() for p in plan.sources}
     places, problems = [], [*layout.problems, *_plan_problems(disk, plans.values())]
     problems += [problem("package-skipped", e.path, e.line, e.cause) for e in broken.values()]
     for place in distinct.values():
@@ -82,16 +82,16 @@ def survey_layout(
             places.append(place)
 
     def read(checked: Checked) -> Survey:
-        def resolve(agent: Agent, plan: Plan, ids: set[int] | None = None) -> list[Skill]:
+        def resolve(agent: Agent, plan: SearchPlan, ids: set[int] | None = None) -> list[Skill]:
             return finish(
                 rank(database, agent, plan, checked, texts, ids=ids), agent, plan, checked
             )
 
         plain = agent._replace(one_per_file=False, folder_cap=None, described_by_body=False)
-        files = resolve(plain, Plan(places))
+        files = resolve(plain, SearchPlan(places))
         found = warnings.of_places(database, context, agent, places, checked, files)
         if (committable := context.committable) is not None:
-            ignored = {s.id for s in files if not s.place.remote and s.location not in committable}
+            ignored = {s.id for s in files if not s.origin.remote and s.location not in committable}
             found += [
                 problem("not-locked", skill.location, 0, f"git ignores this {SKILL_FILE}")
                 for skill in files
@@ -100,11 +100,11 @@ def survey_layout(
             files = [skill for skill in files if skill.id not in ignored]
         names: dict[tuple[str, bool], dict[str, list[int]]] = {}
         for skill in files:
-            names.setdefault(skill.place.key, {}).setdefault(skill.name, []).append(skill.id)
+            names.setdefault(skill.origin.key, {}).setdefault(skill.name, []).append(skill.id)
 
         rulings = {}
         searched = {
-            package: [place.key for place in plan.places if place.key in names]
+            package: [place.key for place in plan.sources if place.key in names]
             for package, plan in plans.items()
         }
         for package, plan in plans.items():
@@ -142,15 +142,15 @@ def _ids_to_rule_on(
     return {n for key in here for name in names[key].keys() & open_names for n in names[key][name]}
 
 
-def _plan_problems(disk: Disk, plans: Iterable[Plan]) -> list[Problem]:
+def _plan_problems(disk: ConfigReader, plans: Iterable[SearchPlan]) -> list[Problem]:
     """A relative `paths` entry is missing only if it leads nowhere from any package."""
     found: dict[Problem, None] = {}
-    listed: set[Place] = set()
+    listed: set[Source] = set()
     for plan in plans:
         found |= dict.fromkeys(plan.problems)
-        listed.update(place for place in plan.places if place.kind == "path")
+        listed.update(place for place in plan.sources if place.kind == "path")
     useful = {
-        (place.entry.file, place.entry.line, place.source)
+        (place.entry.file, place.entry.line, place.label)
         for place in listed
         if place.entry and disk.may_be_folder(place.path)
     }

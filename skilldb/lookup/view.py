@@ -4,33 +4,33 @@ from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from skilldb.discovery import faults
-from skilldb.discovery.context import Context
-from skilldb.discovery.disk import Disk
-from skilldb.discovery.plan import Agent, Plan
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import Agent, SearchPlan
 from skilldb.errors import NotFoundError
 from skilldb.lookup import warnings
 from skilldb.lookup.freshness import Checked, Refresh, read_fresh, record_config_news
 from skilldb.lookup.resolve import Ranking, finish, rank
-from skilldb.lookup.session import Session
 from skilldb.lookup.skill import ACTIVE, Skill, Texts
-from skilldb.problems import Problem
+from skilldb.model import faults
+from skilldb.model.context import Context
+from skilldb.model.problems import Problem
 from skilldb.store import reads
 from skilldb.store.database import Database
+from skilldb.store.store import Store
 
 
-class View:
+class Resolution:
     def __init__(
         self,
         agent: Agent,
         context: Context,
-        disk: Disk,
-        plan: Plan,
+        disk: ConfigReader,
+        plan: SearchPlan,
         checked: Checked,
         candidates: list[Skill],
         problems: list[Problem],
     ) -> None:
-        self.agent, self.context, self.disk, self.plan = agent, context, disk, plan
+        self.agent, self.context, self.config, self.plan = agent, context, disk, plan
         self.checked = checked
         self.candidates = candidates  # Every file, by name, the strongest first.
         self.problems = problems
@@ -54,11 +54,11 @@ class View:
 
     @cached_property
     def denied_folders(self) -> list[str]:
-        return [self.disk.real(s.directory) for s in self.candidates if s.permission == "deny"]
+        return [self.config.real(s.directory) for s in self.candidates if s.permission == "deny"]
 
     @property
     def repository(self) -> str | None:
-        return self.disk.worktree(self.context.cwd)
+        return self.config.worktree(self.context.cwd)
 
     def problems_about(self, name: str | None) -> list[Problem]:
         """Those that bear on one name: its own files', and all that are about no single file."""
@@ -88,33 +88,33 @@ class View:
         return NotFoundError(f"no skill named '{name}' is in effect here; {hint}")
 
 
-class Asker(NamedTuple):
+class Query(NamedTuple):
     """Who asks, from where, and with which database."""
 
-    session: Session
+    store: Store
     agent: Agent
     context: Context
 
-    def view(self, name: str | None = None) -> View:
-        return self.session.lookup(lambda database: look(database, self, name))
+    def view(self, name: str | None = None) -> Resolution:
+        return self.store.lookup(lambda database: look(database, self, name))
 
-    def offline(self) -> "Asker":
+    def offline(self) -> "Query":
         return self._replace(context=self.context._replace(offline=True))
 
     def warn(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
-            self.session.warn(problem)
+            self.store.warn(problem)
 
 
-def new_disk(database: Database, context: Context) -> Disk:
-    return Disk(context, partial(reads.config, database))
+def new_disk(database: Database, context: Context) -> ConfigReader:
+    return ConfigReader(context, partial(reads.config, database))
 
 
 def look(
-    database: Database, asker: Asker, name: str | None = None, refresh: Refresh | None = None
-) -> View:
+    database: Database, query: Query, name: str | None = None, refresh: Refresh | None = None
+) -> Resolution:
     """The fresh view, of every name or of just one."""
-    session, agent, context = asker
+    store, agent, context = query
     disk = new_disk(database, context)
     plan = agent.plan(disk, context)
 
@@ -127,19 +127,19 @@ def look(
             state = *generations.items(), *(each.format for each in checked.remotes.values())
             if state not in rankings:
                 rankings.clear()
-                rankings[state] = rank(database, agent, plan, checked, Texts(session), name)
+                rankings[state] = rank(database, agent, plan, checked, Texts(store), name)
         return rankings[state]
 
-    def read(checked: Checked) -> View:
+    def read(checked: Checked) -> Resolution:
         candidates = finish(ranking(checked), agent, plan, checked, name)
         problems = [
             *disk.problems,
             *plan.problems,
-            *warnings.of_places(database, context, agent, plan.places, checked, candidates),
+            *warnings.of_places(database, context, agent, plan.sources, checked, candidates),
             *warnings.of_duplicates(agent, candidates),
         ]
-        return View(agent, context, disk, plan, checked, candidates, problems)
+        return Resolution(agent, context, disk, plan, checked, candidates, problems)
 
-    view = read_fresh(database, disk, context, plan.places, read, refresh, prepare=ranking)
+    view = read_fresh(database, disk, context, plan.sources, read, refresh, prepare=ranking)
     record_config_news(database, disk, view.repository)  # An agent may read files beside a skill.
     return view

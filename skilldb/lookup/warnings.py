@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from skilldb import limits
-from skilldb.discovery import faults
-from skilldb.discovery.context import Context
-from skilldb.discovery.plan import Agent, Place
+from skilldb.agents.declaration import Agent
 from skilldb.lookup.freshness import Checked
 from skilldb.lookup.skill import SHADOWED, SKIPPED, Skill
-from skilldb.problems import ERROR, WARNING, Note, Problem, problem
+from skilldb.model import faults
+from skilldb.model.context import Context
+from skilldb.model.problems import ERROR, WARNING, Problem, StoredProblem, problem
+from skilldb.model.source import Source
 from skilldb.store import reads
 from skilldb.store.database import Database
 
@@ -21,7 +22,7 @@ def of_places(
     database: Database,
     context: Context,
     agent: Agent,
-    places: Iterable[Place],
+    places: Iterable[Source],
     checked: Checked,
     candidates: list[Skill],
 ) -> list[Problem]:
@@ -29,7 +30,7 @@ def of_places(
     told = agent.skips | agent.repairs | _ALWAYS
     quiet = faults.UNREADABLE | faults.OUT_OF_REACH
     faulty = {
-        (skill.place.key, skill.folder): skill
+        (skill.origin.key, skill.folder): skill
         for skill in candidates
         if skill.faults & told and not skill.faults & quiet
     }
@@ -50,11 +51,11 @@ def of_places(
                 found.append(_of_file(agent, skill, note))
     for skill in faulty.values():
         for code in faults.codes(skill.faults & told & (faults.LINKED_FILE | faults.FOREIGN)):
-            found.append(_of_file(agent, skill, Note("", code)))
+            found.append(_of_file(agent, skill, StoredProblem(code)))
     return found
 
 
-def _of_file(agent: Agent, skill: Skill, note: Note) -> Problem:
+def _of_file(agent: Agent, skill: Skill, note: StoredProblem) -> Problem:
     found, bit = problem(note.code, skill.location, note.line, note.detail), faults.BITS[note.code]
     if bit & (agent.skips | faults.UNUSABLE):
         return found._replace(severity=ERROR, cause=f"skipped: {found.cause}")
@@ -74,8 +75,8 @@ def same_file(one: Skill, other: Skill) -> bool:
 def is_tie(agent: Agent, winner: Skill, loser: Skill) -> bool:
     """Whether the agent itself has no fixed rule for these two."""
     weak = agent.repairs | faults.FOREIGN
-    together = (winner.place.source, winner.source) == (loser.place.source, loser.source)
-    if winner.place.remote:  # Only the files of one entry are in no fixed order.
+    together = (winner.origin.label, winner.source) == (loser.origin.label, loser.source)
+    if winner.origin.remote:  # Only the files of one entry are in no fixed order.
         together = together and winner.folder.split("/")[0] == loser.folder.split("/")[0]
     return (together or agent.duplicates == "race") and not loser.faults & weak
 

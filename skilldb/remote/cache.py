@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from skilldb.discovery.reading import hash_file, sha256
+from skilldb.fs.reading import hash_file, sha256
 from skilldb.paths import native, portable
 from skilldb.remote.state import RemoteError
 

@@ -15,7 +15,7 @@ from requests.adapters import HTTPAdapter
 from requests.utils import get_environ_proxies, select_proxy
 
 from skilldb import __version__
-from skilldb.discovery.plan import Remote
+from skilldb.model.source import Remote
 from skilldb.remote.budget import Budget
 from skilldb.remote.credentials import Credentials, as_sent, origin_of
 from skilldb.remote.failures import cause_of

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 import requests
 from requests.auth import HTTPBasicAuth
 
-from skilldb.discovery.plan import Remote
+from skilldb.model.source import Remote
 
 
 class Origin(NamedTuple):

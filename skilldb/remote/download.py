@@ -8,13 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.discovery.walk import SKILL_FILE
+from skilldb.model.layout import SKILL_FILE
 from skilldb.remote import cache
 from skilldb.remote.budget import Budget
 from skilldb.remote.client import Client, decode_body, resolve
 from skilldb.remote.listing import Offer, looks_like_html
 from skilldb.remote.pool import Pool
-from skilldb.remote.state import Held, RemoteError, Response
+from skilldb.remote.state import CachedEntry, RemoteError, Response
 
 
 class Downloader(NamedTuple):
@@ -26,7 +26,7 @@ class Downloader(NamedTuple):
     index_url: str
     trust_dates: bool
 
-    def entry(self, offer: Offer, held: Held | None) -> Held:
+    def entry(self, offer: Offer, held: CachedEntry | None) -> CachedEntry:
         """Bring one entry up to date. `held` is its intact version in the cache, if any."""
         with cache.staging(self.source) as scratch:
             staged = os.path.join(scratch, "skill")
@@ -40,7 +40,7 @@ class Downloader(NamedTuple):
                 _check_digest(offer, response)
             return self._publish(offer, staged, response, {})
 
-    def _from_files(self, offer: Offer, held: Held | None, staged: str) -> Held:
+    def _from_files(self, offer: Offer, held: CachedEntry | None, staged: str) -> CachedEntry:
         """Update an entry in 0x0's format, which has a URL for each file."""
         now = time.time()
         files = self._get_files(offer, held, staged)
@@ -60,7 +60,7 @@ class Downloader(NamedTuple):
 
     def _publish(
         self, offer: Offer, staged: str, response: Response, files: dict[str, Response]
-    ) -> Held:
+    ) -> CachedEntry:
         """Move `staged` into the cache. `files` holds the responses for files that had a URL."""
         contents = cache.contents(staged)
         if SKILL_FILE not in contents:
@@ -70,7 +70,7 @@ class Downloader(NamedTuple):
             files[path] = file._replace(sha256=digest, size=size)
         version = cache.version_of(contents)
         cache.publish(staged, cache.on_disk(self.source, f"{offer.name}/{version}"))
-        return Held(offer.name, offer.type, offer.digest, version, False, response, files)
+        return CachedEntry(offer.name, offer.type, offer.digest, version, False, response, files)
 
     def _get(self, url: str, path: str, budget: Budget, known: Response | None) -> Response:
         """Download one file to `path`. After a 304, the file there is empty."""
@@ -83,7 +83,9 @@ class Downloader(NamedTuple):
                 raise RemoteError("the server sent an HTML page")
         return answer.response
 
-    def _get_files(self, offer: Offer, held: Held | None, staged: str) -> dict[str, Response]:
+    def _get_files(
+        self, offer: Offer, held: CachedEntry | None, staged: str
+    ) -> dict[str, Response]:
         """Download the entry's files side by side. The first failure cancels the rest."""
         budget = _skill_budget()
         known = held.files if held else {}
@@ -107,7 +109,7 @@ class Downloader(NamedTuple):
             future.result()  # Raises the failure itself, and not a cancellation that it caused.
         return {path: future.result() for path, future in futures.items()}
 
-    def _copy_unchanged(self, files: dict[str, Response], held: Held, staged: str) -> None:
+    def _copy_unchanged(self, files: dict[str, Response], held: CachedEntry, staged: str) -> None:
         """Take the files that the server answered with 304 from the version in the cache."""
         old = cache.on_disk(self.source, f"{held.name}/{held.version}")
         for path, response in files.items():

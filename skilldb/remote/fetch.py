@@ -10,15 +10,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from skilldb import limits
-from skilldb.discovery.plan import Remote
-from skilldb.discovery.reading import reason
+from skilldb.fs.reading import reason
+from skilldb.model.source import Remote
 from skilldb.remote import cache, headers, listing
 from skilldb.remote.budget import Budget
 from skilldb.remote.client import CONNECTIONS, Client
 from skilldb.remote.download import Downloader, validators
 from skilldb.remote.listing import Offer
 from skilldb.remote.pool import Pool
-from skilldb.remote.state import Held, RemoteError, Response, SourceState
+from skilldb.remote.state import CachedEntry, RemoteError, Response, SourceState
 from skilldb.remote.terms import (
     DEFAULT_MAX_AGE,
     INVALID,
@@ -62,7 +62,7 @@ class Fetch:
         self._entries = Pool(CONNECTIONS)
         self._requests = Pool(CONNECTIONS)
         self._client: Client | None = None
-        self._jobs: dict[str, Future[Held]] = {}
+        self._jobs: dict[str, Future[CachedEntry]] = {}
         self._received = 0
         self._deadline: float | None = None
         if not force:
@@ -145,13 +145,13 @@ class Fetch:
         fresh_for = _within_bounds(lifetime - headers.age(answer.headers))
         return _Index(index_format, offers, answer.response, answer.url, max_age, fresh_for)
 
-    def _usable_copy(self, offer: Offer) -> Held | None:
+    def _usable_copy(self, offer: Offer) -> CachedEntry | None:
         held = self._held.get(offer.name)
         if held and held.usable and held.type == offer.type:
             return held
         return None
 
-    def _is_current(self, offer: Offer, held: Held) -> bool:
+    def _is_current(self, offer: Offer, held: CachedEntry) -> bool:
         """Whether the copy in the cache can be kept without a request."""
         if offer.digest:
             return offer.digest == held.digest
@@ -190,7 +190,9 @@ class Fetch:
         unfinished = bool(late) and made_progress
         return SourceState(index.format, index.max_age, unfinished, response, entries)
 
-    def _updated(self, entry: Held, offer: Offer, now: float, fresh_until: float) -> Held:
+    def _updated(
+        self, entry: CachedEntry, offer: Offer, now: float, fresh_until: float
+    ) -> CachedEntry:
         """The new state of an entry whose job has finished, or that needed none."""
         if offer.type == INVALID:
             refused = entry.response._replace(error=offer.error, checked_at=now, due_at=fresh_until)
@@ -222,15 +224,15 @@ def _within_bounds(seconds: float) -> float:
     return min(max(seconds, SHORTEST_MAX_AGE), LONGEST_MAX_AGE)
 
 
-def _offer_of(entry: Held) -> Offer:
+def _offer_of(entry: CachedEntry) -> Offer:
     return Offer(entry.name, entry.type, tuple(entry.files), digest=entry.digest)
 
 
-def _never_downloaded(offer: Offer) -> Held:
-    return Held(offer.name, offer.type, None, None, False, Response(), {})
+def _never_downloaded(offer: Offer) -> CachedEntry:
+    return CachedEntry(offer.name, offer.type, None, None, False, Response(), {})
 
 
-def _timed_out(entry: Held, now: float, made_progress: bool) -> Held:
+def _timed_out(entry: CachedEntry, now: float, made_progress: bool) -> CachedEntry:
     response = _failed(entry.response, RemoteError(_TOO_SLOW), now)
     if made_progress:
         # The server is slow but working, so the next lookup carries on without a pause.

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from skilldb import limits
-from skilldb.discovery.walk import SKILL_FILE
+from skilldb.model.layout import SKILL_FILE
 from skilldb.remote.cache import STAGING, checked_path
 from skilldb.remote.state import RemoteError
 from skilldb.remote.terms import DISCOVERY_FORMAT, FILES_FORMAT, INVALID

@@ -31,7 +31,7 @@ class Response(NamedTuple):
     error: str | None = None
 
 
-class Held(NamedTuple):
+class CachedEntry(NamedTuple):
     """An entry of an index, and the last good version of it."""
 
     name: str
@@ -54,4 +54,4 @@ class SourceState(NamedTuple):
     max_age: float = DEFAULT_MAX_AGE  # How long the index stays fresh, before `Age` is subtracted.
     unfinished: bool = False  # A lookup's wait ran out, and the next carries on.
     response: Response = Response()
-    entries: Sequence[Held] = ()
+    entries: Sequence[CachedEntry] = ()

@@ -6,21 +6,24 @@ from contextlib import closing
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from skilldb.audit.manifest import Item, Manifest, add_winners, item_of, key_of
-from skilldb.discovery import agents, faults
-from skilldb.discovery.context import Context, upward
-from skilldb.discovery.disk import Keys
-from skilldb.discovery.files import Files, FileState, list_files
-from skilldb.discovery.packages import listed_layout
-from skilldb.discovery.plan import Agent, Place
-from skilldb.discovery.reading import sha256
-from skilldb.discovery.walk import ROOT, SKILL_FILE
+from skilldb import agents
+from skilldb.agents.config_reader import Keys
+from skilldb.agents.declaration import Agent
+from skilldb.changes.manifest import Item, Manifest, add_winners, item_of, key_of
+from skilldb.fs.reading import sha256
+from skilldb.fs.skill_files import Files, FileState, list_files
 from skilldb.lookup.freshness import Refresh
-from skilldb.lookup.session import Session
+from skilldb.lookup.packages import listed_layout
 from skilldb.lookup.skill import Skill
 from skilldb.lookup.survey import survey_layout
-from skilldb.lookup.view import Asker
+from skilldb.lookup.view import Query
+from skilldb.model import faults
+from skilldb.model.context import Context
+from skilldb.model.layout import ROOT, SKILL_FILE
+from skilldb.model.source import Source
+from skilldb.paths import upward
 from skilldb.review.tree import OUTSIDE, Tree
+from skilldb.store.store import Store
 
 
 def collect(
@@ -33,20 +36,20 @@ def collect(
     """
     env = {"NETRC": netrc} if netrc else {}
     layout = listed_layout(tree.root, tree.own, agents.markers())
-    manifest, skills, places = Manifest({}, {}, {}), dict[str, Skill](), set[Place]()
-    with TemporaryDirectory(prefix="skilldb-") as home, closing(Session()) as session:
+    manifest, skills, places = Manifest({}, {}, {}), dict[str, Skill](), set[Source]()
+    with TemporaryDirectory(prefix="skilldb-") as home, closing(Store()) as store:
         context = Context(tree.root, home, env, no_home=True, offline=offline, fence=tree.root)
         context = context._replace(committable=tree, contactable=contactable)
         for agent in agents.every():
             if any(layout.holding[marker] for marker in agent.markers):
-                asker = Asker(session, _whatever_the_line_ends(agent), context)
-                found = session.lookup(
-                    partial(survey_layout, asker=asker, layout=layout, refresh=Refresh())
+                query = Query(store, _whatever_the_line_ends(agent), context)
+                found = store.lookup(
+                    partial(survey_layout, query=query, layout=layout, refresh=Refresh())
                 )
                 tree.problems += [p._replace(path=tree.relative(p.path)) for p in found.problems]
-                searched = {place for plan in found.plans.values() for place in plan.places}
+                searched = {place for plan in found.plans.values() for place in plan.sources}
                 places |= searched
-                _add_configs(tree, manifest, found.disk.configs, searched)
+                _add_configs(tree, manifest, found.config.configs, searched)
                 add_winners(manifest.winners, agent, found.rulings, tree.relative)
                 for skill in found.files:
                     if not skill.faults & faults.UNREADABLE:
@@ -64,7 +67,7 @@ def _whatever_the_line_ends(agent: Agent) -> Agent:
 
 
 def _add_configs(
-    tree: Tree, manifest: Manifest, configs: dict[str, Keys], places: set[Place]
+    tree: Tree, manifest: Manifest, configs: dict[str, Keys], places: set[Source]
 ) -> None:
     for file, keys in configs.items():
         if keys:
@@ -76,7 +79,7 @@ def _add_configs(
 
 
 def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> None:
-    folders = {key: tree.resolve(key) for key, skill in skills.items() if not skill.place.remote}
+    folders = {key: tree.resolve(key) for key, skill in skills.items() if not skill.origin.remote}
     members = {key: list(tree.members(real or "")) for key, real in folders.items()}
     hashed = {
         f"{key}/{SKILL_FILE}": (skill.sha256, bool(skill.faults & faults.HAS_CR))
@@ -87,7 +90,7 @@ def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> Non
     states = tree.states(wanted, hashed)
     files: Files
     for key, skill in skills.items():
-        if skill.place.remote:
+        if skill.origin.remote:
             files = list_files(skill.directory).files
             files.pop(ROOT, None)
         else:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.audit.git import Git
-from skilldb.discovery.files import Files, FileState
-from skilldb.review.blobs import read_blobs
+from skilldb.fs.skill_files import Files, FileState
+from skilldb.git.blobs import read_blobs
+from skilldb.git.runner import Git
 from skilldb.review.tree import Tree
 
 LINK, SUBMODULE = "120000", "160000"

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.audit.differences import Difference
-from skilldb.audit.git import Git
-from skilldb.audit.textdiff import text_diff
-from skilldb.discovery.context import upward
-from skilldb.discovery.walk import ROOT, SKILL_FILE
-from skilldb.review.blobs import read_blobs
+from skilldb.changes.differences import Difference
+from skilldb.changes.text_diff import text_diff
+from skilldb.git.blobs import read_blobs
+from skilldb.git.runner import Git
+from skilldb.model.layout import ROOT, SKILL_FILE
+from skilldb.paths import upward
 from skilldb.review.commit import CommitTree
 from skilldb.review.selection import is_config
 from skilldb.text import decode

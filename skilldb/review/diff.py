@@ -5,11 +5,11 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryDirectory
 
-from skilldb.audit.differences import Difference, compare
-from skilldb.audit.git import Git
-from skilldb.audit.manifest import Manifest
+from skilldb.changes.differences import Difference, compare
+from skilldb.changes.manifest import Manifest
 from skilldb.errors import ConfigError, SkilldbError
-from skilldb.lookup.view import Asker
+from skilldb.git.runner import Git
+from skilldb.lookup.view import Query
 from skilldb.review.collect import collect
 from skilldb.review.commit import SUBMODULE, CommitTree, list_commit
 from skilldb.review.details import with_details
@@ -17,8 +17,8 @@ from skilldb.review.gate import repository_root
 from skilldb.review.selection import files_that_matter
 
 
-def diff(asker: Asker, base: str, head: str | None) -> list[Difference]:
-    git = Git(repository_root(asker.context), asker.context.env)
+def diff(query: Query, base: str, head: str | None) -> list[Difference]:
+    git = Git(repository_root(query.context), query.context.env)
     commits = _commits(git, base, head)
     with TemporaryDirectory(prefix="skilldb-") as scratch, ThreadPoolExecutor() as pool:
         listings = list(pool.map(lambda commit: list_commit(git, commit), commits))
@@ -39,7 +39,7 @@ def diff(asker: Asker, base: str, head: str | None) -> list[Difference]:
         except ConfigError as error:
             file = f"{commits[1][:12]}:{new.relative(error.path)}"
             raise ConfigError(file, error.line, error.cause) from None
-    asker.warn(each for each in new.problems if each.unseen)
+    query.warn(each for each in new.problems if each.unseen)
     return with_details(git, commits, old, new, compare(before, after))
 
 

@@ -8,24 +8,24 @@ from importlib import import_module
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from skilldb import limits
-from skilldb.audit.differences import Difference, compare
-from skilldb.audit.git import Git
-from skilldb.audit.manifest import Manifest, carry_unseen, key_of
+from skilldb import agents, limits
+from skilldb.agents.config_reader import ConfigReader
 from skilldb.audit.packages import survey
-from skilldb.discovery import agents
-from skilldb.discovery.context import Context, upward, within, worktree_of
-from skilldb.discovery.disk import Disk
-from skilldb.discovery.reading import read_bytes, reason
+from skilldb.changes.differences import Difference, compare
+from skilldb.changes.manifest import Manifest, carry_unseen, key_of
 from skilldb.errors import SkilldbError
-from skilldb.lookup.session import Session
-from skilldb.lookup.view import Asker
+from skilldb.fs.reading import read_bytes, reason
+from skilldb.git.checkout import Checkout
+from skilldb.git.runner import Git
+from skilldb.lookup.view import Query
 from skilldb.lookup.warnings import contests, same_file
-from skilldb.problems import Problem, problem
+from skilldb.model.context import Context
+from skilldb.model.problems import Problem, problem
+from skilldb.paths import upward, within, worktree_of
 from skilldb.review import LOCK_FILE, lockfile
-from skilldb.review.checkout import Checkout
 from skilldb.review.collect import collect
 from skilldb.review.worktree import Worktree
+from skilldb.store.store import Store
 from skilldb.text import decode
 
 _BEARING = ("not-locked", "placeholder-in-url", "bad-url", "remote-entry-skipped")
@@ -87,18 +87,18 @@ def _carry_over(old: Manifest, new: Manifest, problems: list[Problem]) -> None:
                 new.items[folder].files.setdefault(name, old.items[folder].files[name])
 
 
-def lock(asker: Asker) -> Locked:
-    root = repository_root(asker.context)
+def lock(query: Query) -> Locked:
+    root = repository_root(query.context)
     path, before = os.path.join(root, LOCK_FILE), ""
-    with _listing(root, asker.context) as checkout:
+    with _listing(root, query.context) as checkout:
         with suppress(OSError):
             before = decode(read_bytes(path, limits.LOCK_BYTES))[0]
         lockfile.readable_format(path, before)  # A newer lock must not be written over.
-        manifest, problems = _survey(checkout, asker.context, None)
+        manifest, problems = _survey(checkout, query.context, None)
     if any(each.unseen for each in problems):
         with suppress(SkilldbError):
             _carry_over(lockfile.loads(path, before), manifest, problems)
-    asker.warn(problems)
+    query.warn(problems)
     text = lockfile.dumps(manifest)
     changed = text != before.replace("\r\n", "\n")
     if changed:
@@ -115,20 +115,20 @@ def lock(asker: Asker) -> Locked:
     return Locked(path, len(manifest.items), changed)
 
 
-def verify(asker: Asker, local: bool) -> list[Difference]:
-    root = repository_root(asker.context)
-    with _listing(root, asker.context) as checkout:
+def verify(query: Query, local: bool) -> list[Difference]:
+    root = repository_root(query.context)
+    with _listing(root, query.context) as checkout:
         old = lockfile.read(os.path.join(root, LOCK_FILE))
         locked_urls = {url for keys in old.configs.values() for url in keys.get("url_ids", ())}
-        new, problems = _survey(checkout, asker.context, locked_urls)
+        new, problems = _survey(checkout, query.context, locked_urls)
     _carry_over(old, new, problems)
-    asker.warn(problems)
-    displaced = _displacements(asker, root, old, locked_urls) if local else ()
+    query.warn(problems)
+    displaced = _displacements(query, root, old, locked_urls) if local else ()
     return [*compare(old, new), *displaced]
 
 
 def _displacements(
-    asker: Asker, root: str, locked: Manifest, locked_urls: set[str]
+    query: Query, root: str, locked: Manifest, locked_urls: set[str]
 ) -> Iterator[Difference]:
     """Skills that are not locked, and that win over a locked one for this user."""
 
@@ -136,16 +136,18 @@ def _displacements(
         return os.path.relpath(key, root) if within(key, root) else key
 
     locked_for = {agent for by_agent in locked.winners.values() for agent in by_agent}
-    with TemporaryDirectory(prefix="skilldb-") as cache, closing(Session()) as session:
+    with TemporaryDirectory(prefix="skilldb-") as cache, closing(Store()) as store:
         for agent in (agent for agent in agents.every() if agent.name in locked_for):
-            context = asker.context._replace(env={**asker.context.env, "XDG_CACHE_HOME": cache})
+            context = query.context._replace(env={**query.context.env, "XDG_CACHE_HOME": cache})
             # The user's own URLs are those in effect where no project has a say.
-            own = agent.plan(Disk(context, lambda path: None), context._replace(cwd=cache)).places
+            own = agent.plan(
+                ConfigReader(context, lambda path: None), context._replace(cwd=cache)
+            ).sources
             allowed = locked_urls | {place.remote.identity for place in own if place.remote}
-            personal = Asker(session, agent, context._replace(contactable=allowed))
-            found = session.lookup(partial(survey, asker=personal, whole_repository=True))
-            asker.warn(p for p in found.problems if p.unseen and not within(p.path, root))
-            asker.warn(p for p in found.problems if p.code == "package-skipped")
+            personal = Query(store, agent, context._replace(contactable=allowed))
+            found = store.lookup(partial(survey, query=personal, whole_repository=True))
+            query.warn(p for p in found.problems if p.unseen and not within(p.path, root))
+            query.warn(p for p in found.problems if p.code == "package-skipped")
             displaced: dict[tuple[str, str, str], list[str]] = {}
             for package, ruling in found.rulings.items():
                 for winner, *losers in contests(ruling):

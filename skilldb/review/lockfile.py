@@ -9,11 +9,11 @@ from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
 from skilldb import limits
-from skilldb.audit.manifest import Item, Manifest
-from skilldb.discovery.files import FileState
-from skilldb.discovery.reading import read_bytes, reason
-from skilldb.discovery.walk import SKILL_FILE
+from skilldb.changes.manifest import Item, Manifest
 from skilldb.errors import SkilldbError
+from skilldb.fs.reading import read_bytes, reason
+from skilldb.fs.skill_files import FileState
+from skilldb.model.layout import SKILL_FILE
 from skilldb.paths import native, portable
 from skilldb.text import decode
 

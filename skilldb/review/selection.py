@@ -3,14 +3,13 @@
 import os
 import re
 
-from skilldb import limits
-from skilldb.audit.git import Git
-from skilldb.discovery import agents
-from skilldb.discovery.context import upward
-from skilldb.discovery.formats import PLACEHOLDER
-from skilldb.discovery.header import parse
-from skilldb.discovery.walk import SKILL_FILE
-from skilldb.review.blobs import read_blobs
+from skilldb import agents, limits
+from skilldb.git.blobs import read_blobs
+from skilldb.git.runner import Git
+from skilldb.model.layout import SKILL_FILE
+from skilldb.parse.formats import PLACEHOLDER
+from skilldb.parse.header import parse
+from skilldb.paths import upward
 from skilldb.review.commit import LINK, CommitTree
 from skilldb.text import decode
 

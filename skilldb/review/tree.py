@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 
-from skilldb.discovery.context import within
-from skilldb.discovery.files import Files
-from skilldb.discovery.walk import ROOT
-from skilldb.problems import Problem, problem
+from skilldb.fs.skill_files import Files
+from skilldb.model.layout import ROOT
+from skilldb.model.problems import Problem, problem
+from skilldb.paths import within
 from skilldb.review import LOCK_FILE
 
 OUTSIDE = ".."

@@ -4,13 +4,13 @@ import os
 import stat
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from skilldb.discovery.files import Files, FileState
-from skilldb.discovery.reading import ABSENT, hash_file, reason
-from skilldb.discovery.sharing import share
-from skilldb.discovery.walk import SKILL_FILE, folder_of
-from skilldb.problems import problem
+from skilldb.fs.parallel import share
+from skilldb.fs.reading import ABSENT, hash_file, reason
+from skilldb.fs.skill_files import Files, FileState
+from skilldb.git.checkout import Checkout
+from skilldb.model.layout import SKILL_FILE, folder_of
+from skilldb.model.problems import problem
 from skilldb.review import LOCK_FILE
-from skilldb.review.checkout import Checkout
 from skilldb.review.tree import Tree
 
 _HASH_BATCH = 100

@@ -10,13 +10,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from skilldb import limits
-from skilldb.audit.ignored import Contents, IgnoreRules, walk_skills
-from skilldb.discovery.context import upward, within
-from skilldb.discovery.reading import read_bytes, reason
-from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import NotFoundError
+from skilldb.fs.reading import read_bytes, reason
+from skilldb.git.ignore import Contents, IgnoreRules, walk_skills
 from skilldb.lookup.skill import Skill
-from skilldb.lookup.view import View
+from skilldb.lookup.view import Resolution
+from skilldb.model.layout import SKILL_FILE
+from skilldb.paths import upward, within
 
 _NAMED_FOLDERS = 5
 
@@ -29,7 +29,7 @@ class FileList(NamedTuple):
 
 
 @lru_cache(maxsize=1)  # A view serves many calls, and may have thousands of such skills.
-def _guarded_paths(view: View) -> frozenset[str]:
+def _guarded_paths(view: Resolution) -> frozenset[str]:
     """The real folder and the real SKILL.md of each skill that is not simply allowed."""
     paths = set(view.denied_folders)
     for skill in view.candidates:
@@ -47,7 +47,7 @@ def _git_failed(cause: str) -> str:
 class Served:
     """One skill's files. The caller has checked the skill's own permission."""
 
-    def __init__(self, view: View, skill: Skill) -> None:
+    def __init__(self, view: Resolution, skill: Skill) -> None:
         self.skill = skill
         self.folder = os.path.realpath(skill.directory)
         self._view = view
@@ -146,7 +146,7 @@ class Served:
         return os.path.relpath(path, self.folder).replace(os.sep, "/")
 
 
-def list_files(view: View, skills: list[Served], most: int) -> list[FileList]:
+def list_files(view: Resolution, skills: list[Served], most: int) -> list[FileList]:
     """The supporting files of each skill. Asking about many at once saves runs of git."""
     rules = IgnoreRules(view.context.env, fail_closed=True)
     by_folder = {served.folder: served for served in skills}

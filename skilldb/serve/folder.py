@@ -2,7 +2,7 @@
 
 import os
 
-from skilldb.discovery.context import StrPath, physical
+from skilldb.paths import StrPath, physical
 
 _DELETED = " (deleted)"
 

@@ -17,14 +17,14 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.shared.exceptions import MCPError
 
 from skilldb import __version__, limits
-from skilldb.discovery.reading import sha256
-from skilldb.discovery.walk import SKILL_FILE
 from skilldb.errors import NotFoundError, SkilldbError
-from skilldb.lookup.session import Session
+from skilldb.fs.reading import sha256
 from skilldb.lookup.skill import Skill
-from skilldb.lookup.view import View
+from skilldb.lookup.view import Resolution
+from skilldb.model.layout import SKILL_FILE
 from skilldb.serve.files import FileList, Served, list_files
 from skilldb.serve.search import Hit, search
+from skilldb.store.store import Store
 from skilldb.text import well_formed
 
 _PAGE = 100
@@ -39,10 +39,10 @@ _INSTRUCTIONS = (
     f"For a skill whose permission is ask, use {_APPROVAL_TOOL} in place of both."
 )
 
-Look = Callable[[], View]
+Look = Callable[[], Resolution]
 
 
-def _served(view: View, name: str, approved: bool = False) -> Served:
+def _served(view: Resolution, name: str, approved: bool = False) -> Served:
     """The skill of this name. One whose permission is `ask` is given only if `approved`."""
     skill = view.by_name.get(name)
     if skill is None or not view.serves(skill):  # To an agent, a denied skill does not exist.
@@ -54,7 +54,7 @@ def _served(view: View, name: str, approved: bool = False) -> Served:
     return Served(view, skill)
 
 
-def _loadable(view: View) -> list[Skill]:
+def _loadable(view: Resolution) -> list[Skill]:
     """Where an agent keeps duplicates, a name still loads only one of them."""
     return [skill for skill in view.served if view.by_name[skill.name] is skill]
 
@@ -151,7 +151,7 @@ def _entry(served: Served, files: FileList) -> wire.Skill | None:
     return entry
 
 
-def _entries(view: View, skills: list[Served]) -> list[wire.Skill]:
+def _entries(view: Resolution, skills: list[Served]) -> list[wire.Skill]:
     lists = list_files(view, skills, wire.MAX_RESOURCES_PER_SKILL - 1)  # SKILL.md is one.
     return [entry for entry in map(_entry, skills, lists) if entry]
 
@@ -190,7 +190,7 @@ class _SkillsExtension(Skills):
             return types.ReadResourceResult(contents=[_contents(served, path, params.uri)])
 
 
-def _locate(view: View, uri: str) -> tuple[Served, str]:
+def _locate(view: Resolution, uri: str) -> tuple[Served, str]:
     """The skill that a URI names, and the path in it."""
     name, _, path = uri.removeprefix("skill://").partition("/")
     served = _served(view, unquote(name))
@@ -212,7 +212,7 @@ def _match(hit: Hit) -> dict[str, str]:
     return match
 
 
-def _loaded(view: View, served: Served) -> list[str]:
+def _loaded(view: Resolution, served: Served) -> list[str]:
     """A skill's body, then JSON about its folder and files."""
     skill = served.skill
     (files,) = list_files(view, [served], limits.LISTED_FILES)
@@ -227,7 +227,7 @@ def _loaded(view: View, served: Served) -> list[str]:
     return [skill.content, json.dumps(about)]
 
 
-def serve(session: Session, look: Look) -> None:
+def serve(store: Store, look: Look) -> None:
     server = MCPServer(
         "skilldb",
         instructions=_INSTRUCTIONS,
@@ -244,7 +244,7 @@ def serve(session: Session, look: Look) -> None:
         limit = max(1, min(limit, limits.LISTED_MATCHES))
         with _reported_as(ToolError):
             # One more than is shown, to know whether the list is whole.
-            hits = search(session, _loadable(look()), query, limit + 1, seal_ask=True)
+            hits = search(store, _loadable(look()), query, limit + 1, seal_ask=True)
         answer = [json.dumps([_match(hit) for hit in hits[:limit]], ensure_ascii=False)]
         if len(hits) > limit:
             answer.append(

@@ -5,8 +5,8 @@ from itertools import accumulate, starmap
 from typing import NamedTuple
 
 from skilldb.errors import SkilldbError
-from skilldb.lookup.session import Session
 from skilldb.lookup.skill import Skill
+from skilldb.store.store import Store
 from skilldb.text import one_line, trim_cut
 
 _OPEN, _CLOSE = "<available_skills>\n", "</available_skills>\n"
@@ -43,12 +43,12 @@ def _cut(escaped: str, length: int) -> str:
     return trim_cut(kept) + "…"
 
 
-def prompt(session: Session, skills: list[Skill], task: str | None, budget: int | None) -> Prompt:
+def prompt(store: Store, skills: list[Skill], task: str | None, budget: int | None) -> Prompt:
     relevant = []
     if task:
         from skilldb.serve.search import rank
 
-        relevant = [skill for skill, _ in rank(session, skills, task)]
+        relevant = [skill for skill, _ in rank(store, skills, task)]
     return _build(skills, relevant, budget)
 
 

@@ -7,13 +7,13 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from skilldb.lookup.session import Session
 from skilldb.lookup.skill import Skill, Texts
 from skilldb.serve import terms
 from skilldb.serve.terms import prepared
 from skilldb.store import fulltext
 from skilldb.store.database import Database
 from skilldb.store.fulltext import HEAD, WHOLE
+from skilldb.store.store import Store
 from skilldb.text import well_formed
 
 # The weights of name, description and body in each table, and each table's share of a score.
@@ -32,15 +32,15 @@ class Hit(NamedTuple):
 
 
 def search(
-    session: Session, skills: list[Skill], query: str, limit: int, seal_ask: bool = False
+    store: Store, skills: list[Skill], query: str, limit: int, seal_ask: bool = False
 ) -> list[Hit]:
     """The best matches, each with a snippet.
 
     With `seal_ask`, a skill whose permission is `ask` counts as having no body, so that neither a
     snippet nor the fact of a match tells what the body says.
     """
-    best = rank(session, skills, query, seal_ask)[:limit]
-    bodies = _bodies(Texts(session), [skill for skill, _ in best], seal_ask)
+    best = rank(store, skills, query, seal_ask)[:limit]
+    bodies = _bodies(Texts(store), [skill for skill, _ in best], seal_ask)
     words = _subject(terms.words(well_formed(query)))
     return [
         Hit(skill, round(score, 3), _snippet(skill.description, body, words))
@@ -61,11 +61,11 @@ def _key(skill: Skill, seal_ask: bool) -> str:
 
 
 def rank(
-    session: Session, skills: list[Skill], query: str, seal_ask: bool = False
+    store: Store, skills: list[Skill], query: str, seal_ask: bool = False
 ) -> list[tuple[Skill, float]]:
     """The skills that match, the best first. One whose name is the query comes before all."""
     query = well_formed(query)
-    scores = session.lookup(partial(_scores, session, skills, query, seal_ask))
+    scores = store.lookup(partial(_scores, store, skills, query, seal_ask))
     top, typed = max(scores, default=0.0), query.strip().strip("\"'")
     loose = re.sub(r"[\s_]+", "-", typed.casefold())
     for n, skill in enumerate(skills):
@@ -80,7 +80,7 @@ def _subject(words: list[str]) -> list[str]:
 
 
 def _scores(
-    session: Session, skills: list[Skill], query: str, seal_ask: bool, database: Database
+    store: Store, skills: list[Skill], query: str, seal_ask: bool, database: Database
 ) -> list[float]:
     keys = [_key(skill, seal_ask) for skill in skills]
     words = _subject(terms.words(query))
@@ -92,7 +92,7 @@ def _scores(
                 totals = _totals(database, ids, words, re.findall(r'"([^"]+)"', query))
                 return [totals.get(row, 0.0) for row in ids]
         missing = [skill for skill, row in zip(skills, ids, strict=True) if not row]
-        _index(database, Texts(session), missing, seal_ask)
+        _index(database, Texts(store), missing, seal_ask)
     return [0.0] * len(skills)
 
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from skilldb.discovery import faults
 from skilldb.errors import DamagedDatabaseError
+from skilldb.model import faults
 from skilldb.store import checksums, schema
 from skilldb.store.database import REVISION, Database, failure
 

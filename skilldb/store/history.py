@@ -6,9 +6,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, or_, select
 
-from skilldb.discovery.context import upward, within
-from skilldb.discovery.delta import Event
-from skilldb.paths import native
+from skilldb.lookup.delta import Event
+from skilldb.paths import native, upward, within
 from skilldb.store import reads
 from skilldb.store.database import Database, storable
 from skilldb.store.schema import changes, files, inventories, passes, skills, sources

@@ -8,8 +8,8 @@ import time
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from skilldb.discovery.files import Files, FileState
-from skilldb.discovery.stamps import Snapshot
+from skilldb.fs.skill_files import Files, FileState
+from skilldb.fs.stamps import Snapshot
 from skilldb.paths import native, portable
 from skilldb.store.database import Database, storable, stored_path
 

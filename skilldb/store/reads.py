@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from skilldb.discovery.disk import Remembered
-from skilldb.discovery.stamps import Snapshot
-from skilldb.problems import Note
+from skilldb.agents.config_reader import Remembered
+from skilldb.fs.stamps import Snapshot
+from skilldb.model.problems import StoredProblem
 from skilldb.store import checksums
 from skilldb.store.database import Database, storable, stored_path
 
@@ -63,7 +63,7 @@ def generations(database: Database, ids: Iterable[int]) -> dict[int, int]:
     return dict(database.rows(query, (json.dumps(list(ids)),)))
 
 
-def notes(database: Database, source_id: int) -> list[tuple[str | None, Note]]:
+def notes(database: Database, source_id: int) -> list[tuple[str | None, StoredProblem]]:
     """Each with the folder of the skill that it is about, or None if it is the walk's."""
     rows = database.rows(
         "SELECT folder, path, code, line, detail FROM diagnostics"
@@ -71,8 +71,8 @@ def notes(database: Database, source_id: int) -> list[tuple[str | None, Note]]:
         (source_id,),
     )
     return [
-        (folder and stored_path(folder), Note(stored_path(path), *rest))
-        for folder, path, *rest in rows
+        (folder and stored_path(folder), StoredProblem(code, line, detail, stored_path(path)))
+        for folder, path, code, line, detail in rows
     ]
 
 

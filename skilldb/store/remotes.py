@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import delete, select
 
-from skilldb.remote.state import Held, Response, SourceState
+from skilldb.remote.state import CachedEntry, Response, SourceState
 from skilldb.store import checksums
 from skilldb.store.database import Database
 from skilldb.store.schema import remote_entries, remote_files, remote_sources
@@ -31,7 +31,10 @@ def load(database: Database, identity: str) -> SourceState:
         )
     if not sources:
         return SourceState()
-    held = [Held(e.name, e.type, e.digest, e.version, e.damaged, _response(e), {}) for e in entries]
+    held = [
+        CachedEntry(e.name, e.type, e.digest, e.version, e.damaged, _response(e), {})
+        for e in entries
+    ]
     for file in files:
         held[file.position].files[file.path] = _response(file)
     row = sources[0]

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from skilldb.discovery import faults
-from skilldb.discovery.plan import Agent
+from skilldb.agents.declaration import Agent
+from skilldb.model import faults
 from skilldb.paths import LOCALE_IS_UTF8, native
 from skilldb.store.database import Database
 from skilldb.text import well_formed

@@ -3,8 +3,8 @@
 import sqlite3
 from contextlib import suppress
 
-from skilldb.discovery.skill_file import Known
-from skilldb.discovery.stamps import Snapshot
+from skilldb.fs.stamps import Snapshot
+from skilldb.lookup.skill_file import Known
 from skilldb.store import checksums
 from skilldb.store.database import Database, stored_path
 from skilldb.store.reads import Stored

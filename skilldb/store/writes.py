@@ -9,12 +9,12 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
 from sqlalchemy.dialects import sqlite
 
-from skilldb.discovery import faults
-from skilldb.discovery.delta import Delta, Event, folder_name
-from skilldb.discovery.disk import Remembered, settings_in
-from skilldb.discovery.plan import Place
-from skilldb.discovery.skill_file import Text
-from skilldb.discovery.walk import skill_path
+from skilldb.agents.config_reader import Remembered, settings_in
+from skilldb.lookup.delta import Delta, Event, folder_name
+from skilldb.lookup.skill_file import Text
+from skilldb.model import faults
+from skilldb.model.layout import skill_path
+from skilldb.model.source import Source
 from skilldb.paths import portable
 from skilldb.store import checksums, reads
 from skilldb.store.database import Database, storable
@@ -74,7 +74,7 @@ def add_pass(
 
 def apply(
     database: Database,
-    place: Place,
+    place: Source,
     stored: Stored | None,
     starts: str,
     delta: Delta,
@@ -109,7 +109,7 @@ def apply(
         for folder, (reading, _) in delta.parsed.items()
         for note in reading.notes
     ]
-    notes += [(source_id, None, storable(note.path), *note[1:]) for note in delta.notes]
+    notes += [(source_id, None, storable(note.path), *note[:3]) for note in delta.notes]
     insert_rows(core, diagnostics, notes)
     checksums.seal_source(database, source_id)
     return Stored(source_id, generation, faults.PARSER_VERSION, starts, delta.snapshot)

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from world import ROOT
 
-from skilldb.discovery import faults, skill_file, stamps
-from skilldb.lookup import events
+from skilldb.fs import stamps
+from skilldb.fs import watcher as events
+from skilldb.lookup import skill_file
+from skilldb.model import faults
 
 
 def answer(index, world):

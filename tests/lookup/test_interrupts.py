@@ -9,11 +9,11 @@ import pytest
 from sqlalchemy.exc import StatementError
 from world import ROOT
 
-from skilldb.lookup import session
+from skilldb.store import store as session
 
 FOLDER = f"{ROOT}/a"
 # The modules that hold state from one call to the next, and SQLAlchemy as it connects and runs.
-STATEFUL = ("/events.py", "/live.py", "/session.py", "/database.py", "/pysqlite.py", "/default.py")
+STATEFUL = ("/watcher.py", "/live.py", "/store.py", "/database.py", "/pysqlite.py", "/default.py")
 
 
 class Alarm(Exception):

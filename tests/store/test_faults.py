@@ -11,7 +11,8 @@ from sqlalchemy.engine.default import DefaultDialect
 from world import ROOT
 
 from skilldb import SkilldbError
-from skilldb.lookup import passes, session
+from skilldb.lookup import passes
+from skilldb.store import store as session
 
 
 @pytest.fixture(autouse=True)

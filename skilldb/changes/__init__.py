@@ -1,0 +1,1 @@
+"""What changed: manifests, their differences, `scan`, `log` and `watch`."""

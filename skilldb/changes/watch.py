@@ -1,0 +1,119 @@
+"""Changes as they happen."""
+
+import os
+import time
+from collections.abc import Iterator
+
+from skilldb.changes.differences import Difference
+from skilldb.changes.editors import is_editor_file
+from skilldb.changes.manifest import Manifest, carry_unseen
+from skilldb.changes.scan import current_manifest, report
+from skilldb.errors import ConfigError, SkilldbError
+from skilldb.lookup.live import LiveViews
+from skilldb.lookup.view import Resolution
+from skilldb.model.problems import Problem, bad_config
+from skilldb.paths import StrPath
+
+_TICK = 0.05
+_POLL = 0.5
+# Events cover what lookups rest on, which leaves out such things as a skill's hidden folders.
+_LOOK_ANYWAY = 5.0
+# A branch switch or a save may delete something and write it again. A removal is believed only
+# after this many seconds: for a skill or a file, and for a whole folder of skills.
+_FILE_GRACE, _FOLDER_GRACE = 0.5, 2.0
+
+
+def watch(views: LiveViews, cwd: StrPath | None) -> Iterator[Difference]:
+    """Changes from the moment of this call."""
+    return _Watch(views, cwd).follow()
+
+
+class _Watch:
+    def __init__(self, views: LiveViews, cwd: StrPath | None) -> None:
+        self._views = views
+        # The folder is held by its path, so one that is deleted and made again is found again.
+        self._asker = views.query(cwd)
+        self._closings = self._asker.store.closings
+        self._told: list[Problem] = []
+        self._accept(*self._look())
+
+    def follow(self) -> Iterator[Difference]:
+        view, looked = None, 0.0
+        while self._pause(_TICK if view is None or self._views.uses_events(view) else _POLL):
+            self._wait_for_folders()
+            previous, view = view, self._view()
+            if view and view is previous and time.monotonic() < looked + _LOOK_ANYWAY:
+                continue
+            old = self._manifest
+            try:
+                new, problems = self._look_past_gaps()
+            except ConfigError as error:  # Most likely someone is in the middle of editing it.
+                new, problems = old, [bad_config(error)]
+            looked = time.monotonic()
+            if not self._is_open():
+                return
+            self._accept(new, problems)
+            yield from report(old, new, self._asker.context.env)
+            if view is None:
+                self._pause(_POLL)
+
+    def _is_open(self) -> bool:
+        return self._asker.store.closings == self._closings
+
+    def _pause(self, seconds: float) -> bool:
+        """Sleep, and say whether the Index is still open."""
+        time.sleep(seconds)
+        return self._is_open()
+
+    def _view(self) -> Resolution | None:
+        """The same object for as long as nothing changes. None while there is no view."""
+        try:
+            return self._views.view(self._asker.context.cwd)
+        except SkilldbError:
+            # The folder is away, which `_look` can bear. It raises any other error again.
+            return None
+
+    def _look(self) -> tuple[Manifest, list[Problem]]:
+        manifest, problems, _ = self._asker.store.lookup(
+            lambda database: current_manifest(database, self._asker, False, editor_files=False)
+        )
+        # The lock file of emacs is a link that leads nowhere, which is not worth a warning.
+        noise = [p for p in problems if p.code == "dangling-link" and is_editor_file(p.path)]
+        return manifest, [each for each in problems if each not in noise]
+
+    def _accept(self, manifest: Manifest, problems: list[Problem]) -> None:
+        """Make this the state that the next look is compared with."""
+        self._asker.warn(each for each in problems if each not in self._told)
+        self._manifest, self._told = manifest, problems
+        holding_skills = {os.path.dirname(key) for key in manifest.items}
+        self._folders = set(filter(os.path.isdir, {self._asker.context.cwd, *holding_skills}))
+
+    def _wait_for_folders(self) -> None:
+        """Give missing folders time to come back. A look now would log their skills as removed."""
+        deadline = time.monotonic() + _FOLDER_GRACE
+        while not all(map(os.path.isdir, self._folders)):
+            if time.monotonic() > deadline or not self._pause(_TICK):
+                self._folders = set(filter(os.path.isdir, self._folders))
+                return
+
+    def _look_past_gaps(self) -> tuple[Manifest, list[Problem]]:
+        """Look, and if something has gone, go on looking for a moment in case it returns."""
+        old, deadline = self._manifest, None
+        while True:
+            is_last = deadline is not None and time.monotonic() > deadline
+            new, problems = self._look()
+            carry_unseen(old, new, problems)
+            if is_last or new == old or (deadline is None and not _lacks_something(old, new)):
+                return new, problems
+            self._wait_for_folders()
+            if deadline is None:
+                deadline = time.monotonic() + _FILE_GRACE
+            if not self._pause(_TICK):
+                return new, problems
+
+
+def _lacks_something(old: Manifest, new: Manifest) -> bool:
+    """Whether a skill, one of its files or a config file has gone."""
+    if old.items.keys() - new.items.keys() or old.configs.keys() - new.configs.keys():
+        return True
+    return any(item.files.keys() - new.items[key].files.keys() for key, item in old.items.items())

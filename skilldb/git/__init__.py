@@ -1,0 +1,1 @@
+"""Running git, and reading trees, blobs and ignore rules through it."""

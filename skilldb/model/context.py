@@ -1,0 +1,62 @@
+"""Where and for whom a question is asked. Read once, at the edge, and passed down."""
+
+import os
+from collections.abc import Container, Mapping
+from typing import NamedTuple
+
+from skilldb.paths import native
+
+CACHE_PREFIX = "skilldb-"
+
+
+class Context(NamedTuple):
+    cwd: str
+    home: str
+    env: Mapping[str, str]
+    no_home: bool = False
+    offline: bool = False
+    rehash: bool = False  # Trust no stamp.
+    # The review gate sees a repository as every clone does: nothing beyond the `fence` folder,
+    # only the files that are `committable`, and only the `contactable` URLs (by identity).
+    fence: str | None = None
+    committable: Container[str] | None = None
+    contactable: Container[str] | None = None
+
+    def xdg(self, variable: str, default: str) -> str:
+        return os.path.abspath(self.env.get(variable) or os.path.join(self.home, default))
+
+    @property
+    def cache(self) -> str:
+        return os.path.join(self.xdg("XDG_CACHE_HOME", ".cache"), "zeroxzero", "skills")
+
+    def cache_folder(self, identity: str) -> str:
+        """A URL source's own folder, beside the copies that the agent keeps."""
+        return os.path.join(self.cache, CACHE_PREFIX + identity)
+
+    def netrc_file(self) -> str | None:
+        """The file of logins for private servers: $NETRC, or else the one in the home folder."""
+        named = self.variable_path("NETRC")
+        if named:
+            return named
+        for name in (".netrc", "_netrc"):
+            path = os.path.join(self.home, name)
+            if os.path.exists(path):
+                return path
+        return None
+
+    def path(self, written: str, start: str | None = None) -> str:
+        """An absolute path from one in a config file, which may be relative or start with `~/`."""
+        return self.typed_path(native(written), start)
+
+    def typed_path(self, written: str, start: str | None = None) -> str:
+        """The same for a path from the command line or the environment."""
+        if written == "~" or written.startswith("~/"):
+            written = self.home + written[1:]
+        return os.path.normpath(os.path.join(start or self.cwd, written))
+
+    def variable_path(self, variable: str) -> str | None:
+        value = self.env.get(variable)
+        return self.typed_path(value) if value else None
+
+    def switch(self, variable: str, *also: str) -> bool:
+        return self.env.get(variable, "").lower() in ("1", "true", *also)
