@@ -26,17 +26,19 @@ FOLDERS = {"0x0": ".zeroxzero", "opencode": ".opencode", "claude": ".claude"}
 SETTLED = 3.2
 QUERY = "set up a deployment pipeline for my python service"
 
-# For each shape, the most that a job may take: a multiple of the floor F, or of the peer L or O.
+# For each shape, the most that a job may take: a multiple of the floor F, or of the peer O, or of
+# L, the faster of the two listers.
 TARGETS = {
-    "show": ("1.4 F", "1.6 F", "3.5 F"),
-    "list --json": ("L / 3", "L / 3", "L / 4"),
-    "debug skill": ("O / 12", "O / 10", "O / 10"),
-    "after one edit": ("O / 2", "O / 3", "O / 8"),
-    "no database": ("1 O", "1 O", "O / 2"),
-    **dict.fromkeys(("search", "prompt", "prompt --for"), ("2 F", "2.5 F", "O / 15")),
-    **dict.fromkeys(("why", "why, absent", "provenance", "log"), ("O / 2", "O / 3", "O / 6")),
-    "scan --all": ("O / 2", "1 O", "O / 4"),
-    **dict.fromkeys(("lock", "verify", "diff"), (None, "2 O", None)),
+    "show": ("1.3 F", "1.5 F", "2.5 F"),
+    "list --json": ("1.3 F", "L / 2", "L / 4.5"),
+    "debug skill": ("O / 12", "O / 10", "O / 15"),
+    "after one edit": ("1.8 F", "L / 1.4", "L / 3"),
+    "no database": ("O / 2", "O / 2", "O / 2.5"),
+    **dict.fromkeys(("search", "prompt", "prompt --for", "why"), ("2 F", "2.5 F", "O / 15")),
+    **dict.fromkeys(("why, absent", "provenance", "log", "where"), ("O / 2", "O / 3", "O / 6")),
+    **dict.fromkeys(("scan --all", "doctor --all"), ("O / 2", "1 O", "O / 4")),
+    **dict.fromkeys(("lock", "verify"), ("O / 2", "1.3 O", "O / 2")),
+    "diff": ("O / 3", "O / 2", "O / 8"),
 }
 MEMORY_MB = {"show": 60, "list --json": 60, "debug skill": 60, "no database": 250}
 
@@ -127,8 +129,10 @@ def peer_jobs(options: argparse.Namespace, shape: str) -> dict[str, Job]:
     opencode, claude = Tree(options, shape, ".opencode"), Tree(options, shape, ".claude")
     debug = [*OFFLINE, str(modules / "opencode-1/bin/opencode"), "debug", "skill"]
     listing = [*OFFLINE, str(modules / ".bin/openskills"), "list"]
+    gh = [*OFFLINE, options.gh, "skill", "list", "--agent", "claude-code"]
     return jobs | {
-        "L": Job(listing, claude.repo, claude.env),
+        "openskills": Job(listing, claude.repo, claude.env),
+        "gh": Job([*gh, "--json", "skillName,path"], claude.repo, claude.env),
         "O": Job(debug, opencode.cwd, opencode.env),
     }
 
@@ -187,6 +191,8 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
         "why, absent": job("why", "no-such-skill")._replace(status=1),
         "provenance": job("provenance", tree.name),
         "log": job("log"),
+        "where": job("where", str(edited)),
+        "doctor --all": job("doctor", "--all"),
         "scan --all": job("scan", "--all"),
         "lock": job("lock"),
         "verify": job("verify"),
@@ -195,12 +201,11 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
     if options.everything:
         more = ["list", "permissions", "shadows --all", "agents", "scan", "remote status"]
         more += ["remote refresh", "db upgrade"]
-        more += ["db status", "db check", "db gc", f"where {edited}", f"log {tree.name} -p"]
+        more += ["db status", "db check", "db gc", f"log {tree.name} -p"]
         unchanged |= {
             " ".join(text.split()[:2]).split(" /")[0]: job(*text.split()) for text in more
         }
         unchanged["sql"] = job("sql", "SELECT source, count(*) FROM effective_skills GROUP BY 1")
-        unchanged["doctor --all"] = job("doctor", "--all")
         copy = options.work / "copy.db"
         unchanged["db backup"] = job("db", "backup", str(copy), before=partial(_remove, copy))
     last = {}  # It clears the search index, so it comes after the rest.
@@ -229,6 +234,8 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
     for group in (unchanged, changing, last):
         chosen = {name: each for name, each in group.items() if name in (options.only or group)}
         times = measure(peers | chosen, options) if chosen else {}
+        if "gh" in times:
+            times["L"] = min(times["gh"], times["openskills"])
         for name, (elapsed, memory) in times.items():
             target = TARGETS.get(name, (None,) * 3)[SHAPES.index(shape)]
             limit = allowed(target, times) if target else None
@@ -290,6 +297,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=int, default=1)
     parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--gh", default="gh", help="GitHub's CLI, 2.102 or later")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--remote", action="store_true", help="add a fresh remote source")
     parser.add_argument("--crowd", action="store_true", help=crowd.__doc__)

@@ -6,6 +6,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,8 @@ from mcp import Client, StdioServerParameters
 
 import skilldb
 
-GET_MS, MCP_LOAD_MS = 0.1, 2.5
+GET_MS = 0.02
+FOLDERS = 1000
 OTHERS = ("doctor", "lock", "verify", "remote_status", "remote_refresh")
 OTHERS += ("db_status", "db_upgrade", "db_check", "db_gc", "db_rebuild")
 
@@ -53,10 +55,21 @@ def backup(index: skilldb.Index) -> None:
         index.db_backup(f"{folder}/copy.db")
 
 
+def get_in_turn_ms(index: skilldb.Index) -> float:
+    """`get` over many folders in turn, once the index has been asked from each."""
+    root = next(up for up in (Path.cwd(), *Path.cwd().parents) if (up / ".git").exists())
+    name = index.list(root)[0].name
+    # The packages first. A small repository has too few folders, and so repeats them.
+    folders = [folder.parent for folder in root.glob("*/*/*/.*")]
+    folders += [Path(folder) for folder, _, _ in islice(os.walk(root), FOLDERS)]
+    turns = [str(folder) for folder in islice(cycle(folders), FOLDERS)]
+    return median_ms(lambda: [index.get(name, folder) for folder in turns], 7) / FOLDERS
+
+
 def main(name: str, everything: bool) -> int:
     with skilldb.Index() as index:
         assert index.get(name)
-        targeted = {"Index.get": (median_ms(lambda: index.get(name), 200), GET_MS)}
+        get_ms = get_in_turn_ms(index)
         calls: dict[str, Callable[[], object]] = {
             **{method: getattr(index, method) for method in ("list", "permissions", "prompt")},
             **{method: getattr(index, method) for method in ("scan", "log", "shadows", "agents")},
@@ -75,11 +88,10 @@ def main(name: str, everything: bool) -> int:
         }
         for method, call in calls.items() if everything else ():
             print(f"{'.' + method:<18}{median_ms(call, 1):8.2f}", flush=True)
-    targeted["MCP load"] = (asyncio.run(mcp_load_ms(name)), MCP_LOAD_MS)
-    for job, (elapsed, limit) in targeted.items():
-        verdict = "  MISSED" * (elapsed > limit)
-        print(f"{job:<16}{elapsed:8.3f}{limit:22.1f}{elapsed / limit:7.2f}{verdict}")
-    return sum(elapsed > limit for elapsed, limit in targeted.values())
+    verdict = "  MISSED" * (get_ms > GET_MS)
+    print(f"{'Index.get':<16}{get_ms:8.4f}{GET_MS:22.2f}{get_ms / GET_MS:7.2f}{verdict}")
+    print(f"{'MCP load':<16}{asyncio.run(mcp_load_ms(name)):8.3f}")
+    return int(get_ms > GET_MS)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,87 @@
 """An always-fresh SQLite index of agent skills. Start with `skilldb.Index`."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["Index", "NotFoundError", "Problem", "Skill", "SkilldbError"]
 
-TYPE_CHECKING = False  # Spares the import of typing until the command line has tuned start-up.
+# The public types, by module. Each loads when first used, so that a lookup loads only its own.
+_PUBLIC = {
+    "index": ("Index",),
+    "errors": ("ConfigError", "DatabaseError", "NotFoundError", "SkilldbError"),
+    "model.skill": ("Permission", "Skill", "SkillState", "SkillStatus"),
+    "model.source": ("SourceKind",),
+    "model.problems": ("Problem", "Severity"),
+    "fs.skill_files": ("FileState",),
+    "git.history": ("FolderStatus",),
+    "store.user_sql": ("Table",),
+    "lookup.permissions": ("Rule",),
+    "remote.state": ("Progress",),
+    "changes.differences": ("Difference", "DifferenceKind", "FileChange"),
+    "changes.log": ("Change",),
+    "changes.manifest": ("SkillRecord",),
+    "changes.where": ("Sighting",),
+    "audit.absence": ("Absence",),
+    "audit.comparison": ("AgentsRow",),
+    "audit.provenance": ("Claim", "GitOrigin", "Provenance"),
+    "audit.remotes": ("RemoteState", "RemoteStatus"),
+    "audit.shadows": ("Copy", "Likeness", "Repeat"),
+    "audit.why": ("Explanation", "SourceLine", "Verdict"),
+    "review.gate": ("Locked",),
+    "serve.prompt": ("Prompt",),
+    "serve.search": ("Hit",),
+    "admin.database": ("DatabaseStatus",),
+    "admin.gc": ("Collected",),
+}
+
 if TYPE_CHECKING:
-    from skilldb.errors import NotFoundError, SkilldbError
-    from skilldb.index import Index
-    from skilldb.lookup.skill import Skill
-    from skilldb.model.problems import Problem
+    from skilldb.admin.database import DatabaseStatus as DatabaseStatus
+    from skilldb.admin.gc import Collected as Collected
+    from skilldb.audit.absence import Absence as Absence
+    from skilldb.audit.comparison import AgentsRow as AgentsRow
+    from skilldb.audit.provenance import Claim as Claim
+    from skilldb.audit.provenance import GitOrigin as GitOrigin
+    from skilldb.audit.provenance import Provenance as Provenance
+    from skilldb.audit.remotes import RemoteState as RemoteState
+    from skilldb.audit.remotes import RemoteStatus as RemoteStatus
+    from skilldb.audit.shadows import Copy as Copy
+    from skilldb.audit.shadows import Likeness as Likeness
+    from skilldb.audit.shadows import Repeat as Repeat
+    from skilldb.audit.why import Explanation as Explanation
+    from skilldb.audit.why import SourceLine as SourceLine
+    from skilldb.audit.why import Verdict as Verdict
+    from skilldb.changes.differences import Difference as Difference
+    from skilldb.changes.differences import DifferenceKind as DifferenceKind
+    from skilldb.changes.differences import FileChange as FileChange
+    from skilldb.changes.log import Change as Change
+    from skilldb.changes.manifest import SkillRecord as SkillRecord
+    from skilldb.changes.where import Sighting as Sighting
+    from skilldb.errors import ConfigError as ConfigError
+    from skilldb.errors import DatabaseError as DatabaseError
+    from skilldb.errors import NotFoundError as NotFoundError
+    from skilldb.errors import SkilldbError as SkilldbError
+    from skilldb.fs.skill_files import FileState as FileState
+    from skilldb.git.history import FolderStatus as FolderStatus
+    from skilldb.index import Index as Index
+    from skilldb.lookup.permissions import Rule as Rule
+    from skilldb.model.problems import Problem as Problem
+    from skilldb.model.problems import Severity as Severity
+    from skilldb.model.skill import Permission as Permission
+    from skilldb.model.skill import Skill as Skill
+    from skilldb.model.skill import SkillState as SkillState
+    from skilldb.model.skill import SkillStatus as SkillStatus
+    from skilldb.model.source import SourceKind as SourceKind
+    from skilldb.remote.state import Progress as Progress
+    from skilldb.review.gate import Locked as Locked
+    from skilldb.serve.prompt import Prompt as Prompt
+    from skilldb.serve.search import Hit as Hit
+    from skilldb.store.user_sql import Table as Table
 else:
+    __all__ = sorted(name for names in _PUBLIC.values() for name in names)
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'skilldb' has no attribute {name!r}")
-        homes = {"Index": "index", "Skill": "lookup.skill", "Problem": "model.problems"}
-        value = globals()[name] = getattr(
-            import_module(f"skilldb.{homes.get(name, 'errors')}"), name
-        )
-        return value
+        for module, names in _PUBLIC.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(f"skilldb.{module}"), name)
+                return value
+        raise AttributeError(f"module 'skilldb' has no attribute {name!r}")

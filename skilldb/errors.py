@@ -20,6 +20,10 @@ class ConfigError(SkilldbError):
 class DatabaseError(SkilldbError):
     """The database cannot be used for this work."""
 
+    def __init__(self, cause: str, path: str | None = None) -> None:
+        super().__init__(f"{path}: {cause}" if path else cause)
+        self.cause = cause
+
 
 class DamagedDatabaseError(DatabaseError):
     """The database is ours, and SQLite finds it malformed."""

@@ -1,43 +1,27 @@
-"""The public interface. It ties the parts together, and loads each only when it is called."""
+"""The public interface. It ties the parts together, and has no logic of its own."""
 
 from __future__ import annotations
 
 import builtins
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Self
+from datetime import datetime
+from typing import Self
 
-from skilldb import agents
+import skilldb  # Result types are named through it, so that each loads only when asked for.
+from skilldb import agents, features
 from skilldb.errors import SkilldbError
-from skilldb.lookup.live import LiveViews
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.open_index import OpenIndex
+from skilldb.lookup.query import Query
 from skilldb.model.context import Context
-from skilldb.model.problems import ignore
+from skilldb.model.problems import Problem, Warn, ignore
+from skilldb.model.skill import Skill
 from skilldb.paths import StrPath, absolute
 from skilldb.store.store import Store
 
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from skilldb.admin.database import Collected, Status
-    from skilldb.audit.comparison import AgentsRow
-    from skilldb.audit.provenance import Provenance
-    from skilldb.audit.remotes import RemoteStatus
-    from skilldb.audit.shadows import Repeat
-    from skilldb.audit.why import Explanation
-    from skilldb.changes.differences import Difference
-    from skilldb.changes.log import Change, Sighting
-    from skilldb.lookup.permissions import Rule
-    from skilldb.lookup.skill import Skill
-    from skilldb.lookup.view import Resolution
-    from skilldb.model.problems import Problem, Warn
-    from skilldb.remote.fetch import Progress
-    from skilldb.review.gate import Locked
-    from skilldb.serve.prompt import Prompt
-    from skilldb.serve.search import Hit
-    from skilldb.store.user_sql import Table
-
-    Cwd = StrPath | None
-    When = str | datetime | None
+Cwd = StrPath | None
+When = str | datetime | None  # An age such as "7d", or a date.
 
 
 class Index:
@@ -65,10 +49,10 @@ class Index:
         chosen = db or env.get("SKILLDB_DB")
         default = os.path.join(context.xdg("XDG_STATE_HOME", ".local/state"), "skilldb", "index.db")
         path = os.path.normpath(absolute(os.path.expanduser(chosen))) if chosen else default
-        rules = agents.named(agent or env.get("SKILLDB_AGENT") or agents.DEFAULT)
+        chosen_agents = (agents.named(agent or env.get("SKILLDB_AGENT") or agents.DEFAULT),)
         self._on_warning = on_warning
         self._store = Store(path, on_warning or ignore, is_default=path == default)
-        self._views = LiveViews(self._store, rules, context, events)
+        self._open = OpenIndex(Query(self._store, chosen_agents, context), events)
 
     def __enter__(self) -> Self:
         return self
@@ -78,78 +62,64 @@ class Index:
 
     def close(self) -> None:
         """Release the database and the watches. Skills already returned stay usable."""
-        self._views.close()
+        self._open.close()
         self._store.close()
 
-    def _view(self, cwd: Cwd, name: str | None = None) -> Resolution:
-        view = self._views.view(cwd, name)
+    def _answer(self, cwd: Cwd, name: str | None = None) -> Answer:
+        answer = self._open.answer(cwd, name)
         if self._on_warning:
-            for problem in view.problems_about(name):
+            for problem in answer.problems_about(name):
                 self._on_warning(problem)
-        return view
+        return answer
 
     def get(self, name: str, cwd: Cwd = None) -> Skill | None:
         """The skill in effect under this name, or None."""
-        skill = self._view(cwd, name).by_name.get(name)
+        skill = self._answer(cwd, name).by_name.get(name)
         if skill:
-            skill.texts.value("body", skill)
+            skill.content  # noqa: B018  # Fetched now, while the file is sure to be the same.
         return skill
 
     def require(self, name: str, cwd: Cwd = None) -> Skill:
         """Like `get`, but raises NotFoundError, whose message suggests near names."""
         if skill := self.get(name, cwd):
             return skill
-        raise self._views.view(cwd).not_found(name)
+        raise self._open.answer(cwd).not_found(name)
 
     def list(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[Skill]:
         """The skills in effect, by name. `all` adds shadowed, skipped and disabled files."""
-        view = self._view(cwd)
-        if self._on_warning and not view.skills:
-            from skilldb.audit.comparison import hint
+        answer = self._answer(cwd)
+        if self._on_warning and not answer.skills:
+            query = self._open.query(cwd)
+            query.warn(features.comparison.hint(query))
+        return [*(answer.candidates if all else answer.skills)]
 
-            query = self._views.query(cwd)
-            query.warn(hint(query))
-        return [*(view.candidates if all else view.skills)]
-
-    def permissions(self, cwd: Cwd = None) -> builtins.list[Rule]:
+    def permissions(self, cwd: Cwd = None) -> builtins.list[skilldb.Rule]:
         """The `external_directory` rules that the agent adds for its skills."""
-        from skilldb.lookup.permissions import rules
-
-        return rules(self._view(cwd), self._store.warn)
+        return features.permissions.rules(self._answer(cwd), self._store.warn)
 
     def check_permission(self, path: StrPath, cwd: Cwd = None) -> Skill | None:
         """The skill whose folder opens this path to the agent, or None."""
-        from skilldb.lookup.permissions import opener
+        return features.permissions.opener(self._answer(cwd), os.fspath(path))
 
-        return opener(self._view(cwd), os.fspath(path))
-
-    def remote_status(self, cwd: Cwd = None) -> builtins.list[RemoteStatus]:
+    def remote_status(self, cwd: Cwd = None) -> builtins.list[skilldb.RemoteStatus]:
         """The cache metadata of each URL source. Makes no request."""
-        from skilldb.audit.remotes import status
-
-        return status(self._views.query(cwd))
+        return features.remotes.status(self._open.query(cwd))
 
     def remote_refresh(
-        self, url: str | None = None, cwd: Cwd = None, *, progress: Progress | None = None
-    ) -> builtins.list[Difference]:
+        self, url: str | None = None, cwd: Cwd = None, *, progress: skilldb.Progress | None = None
+    ) -> builtins.list[skilldb.Difference]:
         """Ask one URL source, or all, now, and return what changed."""
-        from skilldb.audit.remotes import refresh
+        return features.remotes.refresh(self._open.query(cwd), url, progress)
 
-        return refresh(self._views.query(cwd), url, progress)
-
-    def why(self, name_or_path: StrPath, cwd: Cwd = None) -> Explanation:
+    def why(self, name_or_path: StrPath, cwd: Cwd = None) -> skilldb.Explanation:
         """The winner, what it shadows and by which rule; or why a file is not in effect."""
-        from skilldb.audit.why import why
-
-        return why(self._views.query(cwd), os.fspath(name_or_path))
+        return features.why.why(self._open.query(cwd), os.fspath(name_or_path))
 
     def scan(
         self, cwd: Cwd = None, *, all: bool = False, rehash: bool = False
-    ) -> builtins.list[Difference]:
+    ) -> builtins.list[skilldb.Difference]:
         """What changed since the last scan from here, or with `all` of this repository."""
-        from skilldb.changes.scan import scan
-
-        return scan(self._views.query(cwd), all, rehash)
+        return features.scan.scan(self._open.query(cwd), all, rehash)
 
     def log(
         self,
@@ -161,139 +131,94 @@ class Index:
         limit: int | None = None,
         patch: bool = False,
         everywhere: bool = False,
-    ) -> builtins.list[Change]:
+    ) -> builtins.list[skilldb.Change]:
         """The history of this repository and of the sources here, the newest first."""
-        from skilldb.changes.log import log
-        from skilldb.clock import moment
+        return features.log.log(self._open.query(cwd), name, since, until, limit, patch, everywhere)
 
-        start, end = (moment(when) if when else None for when in (since, until))
-        return log(self._views.query(cwd), name, start, end, limit, patch, everywhere)
-
-    def provenance(self, name: str, cwd: Cwd = None) -> Provenance:
+    def provenance(self, name: str, cwd: Cwd = None) -> skilldb.Provenance:
         """Where the skill in effect under this name came from."""
-        from skilldb.audit.provenance import provenance
+        return features.provenance.provenance(self._open.query(cwd), name)
 
-        return provenance(self._views.query(cwd), name)
-
-    def shadows(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[Repeat]:
+    def shadows(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[skilldb.Repeat]:
         """The names that are defined more than once."""
-        from skilldb.audit.shadows import shadows
+        return features.shadows.shadows(self._open.query(cwd), all)
 
-        return shadows(self._views.query(cwd), all)
-
-    def where(self, sha256_or_file: StrPath, cwd: Cwd = None) -> builtins.list[Sighting]:
+    def where(self, sha256_or_file: StrPath, cwd: Cwd = None) -> builtins.list[skilldb.Sighting]:
         """Every place and time at which this content was indexed."""
-        from skilldb.changes.log import where
-
-        return where(self._views.query(cwd), os.fspath(sha256_or_file))
+        return features.where.where(self._open.query(cwd), os.fspath(sha256_or_file))
 
     def doctor(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[Problem]:
         """Every problem, errors first."""
-        from skilldb.audit.doctor import doctor
+        return features.doctor.doctor(self._open.query(cwd), all)
 
-        return doctor(self._views.query(cwd), all)
-
-    def sql(self, query: str, cwd: Cwd = None) -> Table:
+    def sql(self, query: str, cwd: Cwd = None) -> skilldb.Table:
         """Run a read-only query over the views of docs/schema.md."""
-        from skilldb.admin.database import sql
+        return features.database.sql(self._open.query(cwd), query)
 
-        return sql(self._views.query(cwd), query)
-
-    def agents(self, cwd: Cwd = None) -> builtins.list[AgentsRow]:
+    def agents(self, cwd: Cwd = None) -> builtins.list[skilldb.AgentsRow]:
         """Each name, with the skill that each agent has under it."""
-        from skilldb.audit.comparison import table
+        return features.comparison.table(self._open.query(cwd))
 
-        return table(self._views.query(cwd))
-
-    def db_status(self) -> Status:
+    def db_status(self) -> skilldb.DatabaseStatus:
         """The database's path, size, revision and row counts. Changes nothing."""
-        from skilldb.admin.database import status
+        return features.database.status(self._store)
 
-        return status(self._store)
-
-    def db_upgrade(self) -> Status:
+    def db_upgrade(self) -> skilldb.DatabaseStatus:
         """Apply the migrations now, as first use would."""
-        from skilldb.admin.database import upgrade
-
-        return upgrade(self._store)
+        return features.database.upgrade(self._store)
 
     def db_check(self) -> builtins.list[str]:
         """What is wrong with the database; empty if nothing is."""
-        from skilldb.admin.database import check
-
-        return check(self._store)
+        return features.database.check(self._store)
 
     def db_backup(self, file: StrPath) -> None:
         """Write a consistent copy to a file that does not exist yet."""
-        from skilldb.admin.database import backup
+        features.database.backup(self._store, os.path.normpath(absolute(file)))
 
-        backup(self._store, os.path.normpath(absolute(file)))
-
-    def db_rebuild(self) -> Status:
+    def db_rebuild(self) -> skilldb.DatabaseStatus:
         """Read and parse every known source again. History stays."""
-        from skilldb.admin.database import rebuild
-
-        return rebuild(self._views.query(os.sep))
+        return features.database.rebuild(self._open.query(os.sep))
 
     def db_gc(
         self, cwd: Cwd = None, *, older_than: When = None, dry_run: bool = False
-    ) -> Collected:
+    ) -> skilldb.Collected:
         """Drop vanished sources and unused cache copies, and history only with `older_than`."""
-        from skilldb.admin.database import collect
-        from skilldb.clock import moment
+        return features.gc.collect(self._open.query(cwd), older_than, dry_run)
 
-        return collect(self._views.query(cwd), moment(older_than) if older_than else None, dry_run)
-
-    def lock(self, cwd: Cwd = None) -> Locked:
+    def lock(self, cwd: Cwd = None) -> skilldb.Locked:
         """Write skilldb.lock at the worktree root."""
-        from skilldb.review.gate import lock
+        return features.gate.lock(self._open.query(cwd))
 
-        return lock(self._views.query(cwd))
-
-    def verify(self, cwd: Cwd = None, *, local: bool = False) -> builtins.list[Difference]:
+    def verify(self, cwd: Cwd = None, *, local: bool = False) -> builtins.list[skilldb.Difference]:
         """How the repository differs from its lock."""
-        from skilldb.review.gate import verify
-
-        return verify(self._views.query(cwd), local)
+        return features.gate.verify(self._open.query(cwd), local)
 
     def diff(
         self, base: str, head: str | None = None, cwd: Cwd = None
-    ) -> builtins.list[Difference]:
+    ) -> builtins.list[skilldb.Difference]:
         """What happens to the skills from `base` to `head`, or on HEAD since it left `base`."""
-        from skilldb.review.diff import diff
+        return features.diff.diff(self._open.query(cwd), base, head)
 
-        return diff(self._views.query(cwd), base, head)
-
-    def search(self, query: str, cwd: Cwd = None, *, limit: int = 10) -> builtins.list[Hit]:
+    def search(self, query: str, cwd: Cwd = None, *, limit: int = 10) -> builtins.list[skilldb.Hit]:
         """The skills that best match, without denied ones."""
-        from skilldb.serve.search import search
-
-        return search(self._store, self._view(cwd).served, query, limit)
+        return features.search.search(self._store, self._answer(cwd).served, query, limit)
 
     def prompt(
         self, cwd: Cwd = None, *, budget: int | None = None, task: str | None = None
-    ) -> Prompt:
+    ) -> skilldb.Prompt:
         """The <available_skills> block in at most `budget` characters, those for `task` first."""
-        from skilldb.serve.prompt import prompt
+        return features.prompt.prompt(self._store, self._answer(cwd).served, task, budget)
 
-        return prompt(self._store, self._view(cwd).served, task, budget)
-
-    def watch(self, cwd: Cwd = None) -> Iterator[Difference]:
+    def watch(self, cwd: Cwd = None) -> Iterator[skilldb.Difference]:
         """Changes from now on, as they happen. It ends when the Index is closed."""
-        from skilldb.changes.watch import watch
-
-        return watch(self._views, cwd)
+        return features.watch.watch(self._open, cwd)
 
     def serve_mcp(self, cwd: Cwd = None) -> None:
         """Serve MCP on standard input and output until the client leaves."""
-        from skilldb.serve.folder import lasting_folder
-
-        folder = lasting_folder(cwd)  # First, as the folder may vanish during the slow import.
+        folder = features.folder.lasting_folder(cwd)  # Before the slow import below.
         try:
-            from skilldb.serve.mcp import serve
+            serve = features.mcp.serve
         except ImportError:
-            raise SkilldbError(
-                'MCP needs an extra: run `pip install ".[mcp]"` in a clone'
-            ) from None
-
-        serve(self._store, lambda: self._view(folder))
+            hint = 'run `pip install ".[mcp]"` in a clone'
+            raise SkilldbError(f"MCP needs an extra: {hint}") from None
+        serve(self._store, lambda: self._answer(folder))

@@ -1,30 +1,57 @@
-"""URLs without their secrets."""
+"""Showing and naming URLs without giving away the passwords and tokens in them."""
 
 import re
 
 
 def redact(url: str) -> str:
     """Drop the user, password, query and fragment, also from a URL too broken to parse."""
-    if not set(url) & set("@?#"):
-        return url  # Spares a lookup the compiling of the patterns below.
+    if not any(mark in url for mark in "@?#"):
+        return url  # The usual case, in which a lookup compiles none of the patterns below.
+
     scheme, separator, rest = url.partition("://")
     if not separator or not scheme.isalnum():
         scheme, separator, rest = "", "", url
     authority = re.split("[/?#]", rest, maxsplit=1)[0]
-    host = re.sub(r"\{[^}]*\}|\[[^]]*\]", "0", authority.rpartition("@")[2])
-    later, is_host = rest[len(authority) :], re.fullmatch(r"[^:]*(:\d+)?", host)
-    dotless = not re.search(r"\.|^localhost|^0", host) and re.match("[^?#]*[^/]@", later)
-    if "@" in later and (dotless or not is_host):
-        rest = rest.rpartition("@")[2]  # A password with an unescaped slash in it.
-    else:
-        rest = authority.rpartition("@")[2] + rest[len(authority) :]
-    return scheme + separator + re.split("[?#]", rest, maxsplit=1)[0]
+    host = _after_last_at(authority)
+    tail = rest[len(authority) :]
+
+    without_user = host + tail
+    if _password_runs_on(host, tail):
+        without_user = _after_last_at(tail)
+    without_query = re.split("[?#]", without_user, maxsplit=1)[0]
+    return scheme + separator + without_query
+
+
+def _after_last_at(text: str) -> str:
+    return text.rpartition("@")[2]
+
+
+def _password_runs_on(host: str, tail: str) -> bool:
+    """Whether `host` is really the start of credentials with an unescaped `/`, `?` or `#` in them.
+
+    It is in `https://user:pass/word@example.com`, but not in `https://example.com/@team`.
+    """
+    if "@" not in tail:
+        return False
+    # A {placeholder} or an [IPv6 address] may hold colons. A digit can stand for either.
+    host = re.sub(r"\{[^}]*\}|\[[^]]*\]", "0", host)
+    if not re.fullmatch(r"[^:]*(:\d+)?", host):
+        return True  # What follows the colon is not a port.
+    if "." in host or host.startswith(("localhost", "0")):
+        return False
+    # A bare word may be a host or a user. Take it for a user if the path has an @ within a segment.
+    return re.match("[^?#]*[^/]@", tail) is not None
 
 
 def identity(url: str) -> str:
-    """A name for the whole URL, secrets included, that gives none of them away."""
+    """A name for the whole URL, secrets included, that gives none of them away.
+
+    A fragment, a final slash or a final `/index.json` makes no difference to it.
+    """
     import hashlib
 
-    base, _, query = url.partition("#")[0].partition("?")
-    whole = f"{base.removesuffix('/index.json').rstrip('/')}?{query}"
-    return hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:24]
+    without_fragment, _, _ = url.partition("#")
+    base, _, query = without_fragment.partition("?")
+    base = base.removesuffix("/index.json").rstrip("/")
+    digest = hashlib.sha256(f"{base}?{query}".encode(errors="replace"))
+    return digest.hexdigest()[:24]

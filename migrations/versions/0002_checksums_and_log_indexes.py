@@ -1,4 +1,4 @@
-"""Checksums on what lookups read, and indexes that find a folder's last event."""
+"""Checksums on what lookups read, config keys by reader, and indexes on the log's folders."""
 
 from zlib import crc32
 
@@ -9,8 +9,8 @@ revision = "0002"
 down_revision = "0001"
 
 
-def _checksum(metadata: bytes, head: bytes, body: bytes) -> int:
-    return crc32(body, crc32(head, crc32(metadata)))
+def _checksum(sha256: str, *parts: bytes) -> int:
+    return crc32(b"".join((sha256.encode(), *parts)))
 
 
 def upgrade() -> None:
@@ -19,13 +19,27 @@ def upgrade() -> None:
     # Each source is read anew on its next use, and gets its checksum then.
     op.execute("UPDATE sources SET parser = 0")
 
+    with op.batch_alter_table("skills") as skills:
+        skills.drop_column("folder_name")
+        skills.drop_column("depth")
+    op.rename_table("configs", "old_configs")
+    op.create_table(
+        "configs",
+        sa.Column("path", sa.Text(), primary_key=True),
+        sa.Column("reader", sa.Text(), primary_key=True, server_default=""),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("keys", sa.Text(), nullable=False),
+    )
+    op.execute("INSERT INTO configs SELECT path, '', digest, keys FROM old_configs")
+    op.drop_table("old_configs")
+
     connection = op.get_bind().connection.driver_connection
     assert connection
-    connection.create_function("checksum", 3, _checksum)
+    connection.create_function("checksum", 4, _checksum)
     # A text that is already damaged gets no checksum, so that it is found out.
     op.execute(
         "UPDATE texts SET checksum ="
-        " checksum(CAST(metadata AS BLOB), CAST(head AS BLOB), CAST(body AS BLOB))"
+        " checksum(sha256, CAST(metadata AS BLOB), CAST(head AS BLOB), CAST(body AS BLOB))"
         " WHERE json_valid(metadata) AND json_valid(head) AND json_valid(body)"
     )
 

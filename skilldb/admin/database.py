@@ -3,19 +3,20 @@
 import os
 from typing import NamedTuple
 
-from skilldb.admin.gc import Collected as Collected
-from skilldb.admin.gc import collect as collect
 from skilldb.admin.gc import local_sources
-from skilldb.changes.vanished import pass_over
+from skilldb.changes.vanished import sync_stored
 from skilldb.errors import DamagedDatabaseError
-from skilldb.lookup.view import Query, look
+from skilldb.lookup.query import Query, look_up
 from skilldb.store import admin, cleanup, user_sql
 from skilldb.store.check import find_faults
 from skilldb.store.database import REVISION, Database
 from skilldb.store.store import Store
+from skilldb.store.upgrade import is_newer
 
 
-class Status(NamedTuple):
+class DatabaseStatus(NamedTuple):
+    """The database file, and how many rows its main tables have."""
+
     path: str
     size: int
     revision: str | None  # None if there is no database yet.
@@ -23,20 +24,20 @@ class Status(NamedTuple):
     counts: dict[str, int]
 
 
-def status(store: Store) -> Status:
+def status(store: Store) -> DatabaseStatus:
     path = store.path or ""
     if not os.path.exists(path):
-        return Status(path, 0, None, REVISION, {})
+        return DatabaseStatus(path, 0, None, REVISION, {})
 
-    def work(database: Database) -> Status:
+    def work(database: Database) -> DatabaseStatus:
         revision = database.revision()
         counts = admin.counts(database) if revision == REVISION else {}
-        return Status(path, os.path.getsize(path), revision, REVISION, counts)
+        return DatabaseStatus(path, os.path.getsize(path), revision, REVISION, counts)
 
     return store.inspect(work)
 
 
-def upgrade(store: Store) -> Status:
+def upgrade(store: Store) -> DatabaseStatus:
     store.audit(lambda database: None)
     return status(store)
 
@@ -44,7 +45,7 @@ def upgrade(store: Store) -> Status:
 def check(store: Store) -> list[str]:
     try:
         revision = status(store).revision
-        if revision not in (None, REVISION):
+        if revision and is_newer(revision):
             return [f"the revision is {revision}, and this skilldb uses {REVISION}"]
         return store.inspect(find_faults) if revision else []
     except DamagedDatabaseError as error:
@@ -59,19 +60,19 @@ def backup(store: Store, target: str) -> None:
 
 def sql(query: Query, text: str) -> user_sql.Table:
     def work(database: Database) -> user_sql.Table:
-        view = look(database, query)
-        query.warn(problem for problem in view.problems if problem.unseen)
+        answer = look_up(database, query)
+        query.warn(problem for problem in answer.problems if problem.unseen)
         return user_sql.run(
-            database.path or "", text, (skill.to_json() for skill in view.candidates)
+            database.path or "", text, (skill.to_json() for skill in answer.candidates)
         )
 
     return query.store.audit(work)
 
 
-def rebuild(query: Query) -> Status:
+def rebuild(query: Query) -> DatabaseStatus:
     def work(database: Database) -> None:
         admin.distrust(database)
-        pass_over(database, query.context, local_sources(cleanup.holdings(database)))
+        sync_stored(database, query.context, local_sources(cleanup.holdings(database)))
         cleanup.vacuum(database)
 
     query.store.mend()

@@ -8,19 +8,21 @@ import glob
 import os
 import shutil
 from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
+from skilldb import clock
 from skilldb.changes.scan import folder_of_scope
-from skilldb.changes.vanished import has_vanished, pass_over
-from skilldb.lookup.view import Query, look, new_disk
+from skilldb.changes.vanished import has_vanished, sync_stored
+from skilldb.lookup.query import Query, config_reader, look_up, plan
 from skilldb.model.context import CACHE_PREFIX, Context
 from skilldb.model.problems import problem
+from skilldb.model.source import URLS
 from skilldb.paths import portable
 from skilldb.remote.cache import STAGING, abandoned
-from skilldb.store import cleanup, reads
+from skilldb.store import cleanup, configs
 from skilldb.store.cleanup import Holdings, Room
 from skilldb.store.database import Database
-from skilldb.store.writes import record_configs
 
 
 class Collected(NamedTuple):
@@ -42,8 +44,9 @@ class _Garbage(NamedTuple):
     scopes: list[str]
 
 
-def collect(query: Query, before: float | None, dry_run: bool) -> Collected:
-    """Drop what has vanished or is unused, and the history from `before` that time."""
+def collect(query: Query, older_than: str | datetime | None, dry_run: bool) -> Collected:
+    """Drop what has vanished or is unused, and the history before `older_than`."""
+    before = clock.moment(older_than) if older_than else None
     damaged = [] if before is None else _damaged_files(query.store.path or "", before)
 
     def work(database: Database) -> Collected:
@@ -76,14 +79,14 @@ def _identity_of(cache_path: str) -> str:
 
 def _find_garbage(database: Database, query: Query, held: Holdings) -> _Garbage:
     gone_configs = [path for path in held.configs if has_vanished(path)]
-    disk = new_disk(database, query.context)
-    plan = query.agent.plan(disk, query.context)
+    config = config_reader(database, query.context)
+    sources = [s for agent in query.agents for s in plan(agent, config, query.context).sources]
     # The config files here count as they are now, and the others as they were last read.
     urls = {path: held.configs[path] for path in held.configs.keys() - gone_configs}
-    urls |= {path: keys.get("urls", []) for path, keys in disk.configs.items()}
+    urls |= {path: keys.get(URLS, []) for path, keys in config.settings.items()}
     listed = {url for each in urls.values() for url in each}
     # A URL that differs from one in use here only in its secrets has been replaced by it.
-    in_use = {place.remote.identity: place.label for place in plan.sources if place.remote}
+    in_use = {source.remote.identity: source.label for source in sources if source.remote}
     listed -= set(in_use.values())
     unused = [key for key, url in held.remotes.items() if url not in listed and key not in in_use]
 
@@ -152,12 +155,12 @@ def _drop_sources(
 ) -> list[str]:
     """Bring the index up to date, and return the sources that there was room to drop."""
     with room.permitting():
-        look(database, query.offline(), "")
+        look_up(database, query.offline(), "")
     dropped = []
     for path in sorted({path for path, _ in garbage.sources}):
         with room.permitting():
             # The removal of its skills belongs in the history, so it stays until that is logged.
-            pass_over(database, query.context, [key for key in garbage.sources if key[0] == path])
+            sync_stored(database, query.context, [key for key in garbage.sources if key[0] == path])
             cleanup.drop_source(database, path)
             dropped.append(path)
     for identity in garbage.remotes:
@@ -167,7 +170,7 @@ def _drop_sources(
             dropped.append(held.remotes[identity])
     for path in garbage.configs:
         with room.permitting():
-            record_configs(database, {path: (reads.config(database, path), None)}, None)
+            configs.record_removal(database, path)
     with room.permitting():
         cleanup.drop_stale_search(database)
     return dropped

@@ -23,8 +23,8 @@ def named(name: str) -> Agent:
     return agent
 
 
-def every() -> list[Agent]:
-    return [named(name) for name in NAMES]
+def every() -> tuple[Agent, ...]:
+    return tuple(named(name) for name in NAMES)
 
 
 def markers() -> set[str]:

@@ -2,11 +2,18 @@
 
 import os
 
-from skilldb.agents.config_reader import ConfigReader, Keys
-from skilldb.agents.declaration import EDIT_THAT_FILE, RENAME_OR_MOVE, Agent, Off, SearchPlan
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import (
+    EDIT_THAT_FILE,
+    RENAME_OR_MOVE,
+    Agent,
+    SearchPlan,
+    UnreadSource,
+)
 from skilldb.model import faults
 from skilldb.model.context import Context
-from skilldb.model.source import Source
+from skilldb.model.skill import Reason, Skill
+from skilldb.model.source import Keys, Source, SourceKind
 from skilldb.parse.formats import dig, present, read_json
 from skilldb.paths import within
 
@@ -48,56 +55,58 @@ def _refusal(folder: str, header_name: str | None) -> str | None:
     return None
 
 
-def _plan(disk: ConfigReader, context: Context) -> SearchPlan:
+def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     home = context.variable_path("CLAUDE_CONFIG_DIR") or os.path.join(context.home, ".claude")
-    walk = disk.project_folders(context.cwd)
-    root = disk.worktree(context.cwd) or context.cwd
+    walk = config.project_folders(context.cwd)
+    root = config.worktree(context.cwd) or context.cwd
     managed = f"{_MANAGED}/managed-settings.json"
     files = [f"{context.cwd}/.claude/settings.json", f"{root}/.claude/settings.local.json"]
-    kinds = {os.path.join(folder, ".claude"): "project" for folder in reversed(walk)}
+    kinds: dict[str, SourceKind] = {
+        os.path.join(folder, ".claude"): "project" for folder in reversed(walk)
+    }
     kinds.pop(home, None)
     if not context.no_home:
         files = [f"{home}/settings.json", *files, managed]
         kinds[home] = "home"
         if not context.switch("CLAUDE_CODE_DISABLE_POLICY_SKILLS"):
             kinds[f"{_MANAGED}/.claude"] = "system"
-    layers = {file: disk.config(file, _read_settings) or {} for file in files}
-    places = [Source(kind, os.path.join(path, "skills"), path) for path, kind in kinds.items()]
+    layers = {file: config.keys(file, _read_settings) or {} for file in files}
+    sources = [Source(kind, os.path.join(path, "skills"), path) for path, kind in kinds.items()]
 
     ignored = []
     if layers.get(managed, {}).get("plugins_only"):
         why = f"strictPluginOnlyCustomization is set in {managed}"
-        ignored = [(place, why) for place in places if place.kind != "system"]
-        places = [place for place in places if place.kind == "system"]
+        ignored = [UnreadSource(source, why) for source in sources if source.kind != "system"]
+        sources = [source for source in sources if source.kind == "system"]
     plugins = {n: on for keys in layers.values() for n, on in keys.get("plugins", {}).items()}
     if any(plugins.values()) and not context.no_home:
-        installed = disk.config(f"{home}/plugins/installed_plugins.json", _read_installed) or {}
+        installed = config.keys(f"{home}/plugins/installed_plugins.json", _read_installed) or {}
         for name, path, project in installed.get("installs", ()):
             if path and plugins.get(name) and (not project or within(context.cwd, project)):
                 folder = os.path.join(context.path(path), "skills")
-                places.insert(0, Source("plugin", folder, name, prefix=name.split("@")[0] + ":"))
+                sources.insert(0, Source("plugin", folder, name, prefix=name.split("@")[0] + ":"))
     for switch in ("CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"):
         if context.switch(switch):
-            return SearchPlan(
-                [], ignored=ignored + [(place, f"${switch} is set") for place in places]
-            )
+            ignored += [UnreadSource(source, f"${switch} is set") for source in sources]
+            return SearchPlan(AGENT, context, [], unread=ignored)
 
-    overrides = {
-        name: (f"skillOverrides in {file} turns it off", EDIT_THAT_FILE) if value == "off" else None
-        for file, keys in layers.items()
-        for name, value in keys.get("overrides", {}).items()
-    }
+    overrides: dict[str, Reason | None] = {}
+    for file, keys in layers.items():
+        for name, value in keys.get("overrides", {}).items():
+            reason = Reason("disabled", f"skillOverrides in {file} turns it off", EDIT_THAT_FILE)
+            overrides[name] = reason if value == "off" else None
 
-    def switched_off(name: str, header_name: str | None, _: str, place: Source) -> Off | None:
-        if place.prefix:
+    def switched_off(skill: Skill) -> Reason | None:
+        if skill.origin.prefix:
             return None
-        refusal = _refusal(name, header_name)
-        return (refusal, RENAME_OR_MOVE) if refusal else overrides.get(name)
+        if refusal := _refusal(skill.name, skill.file.name):
+            return Reason("refused", refusal, RENAME_OR_MOVE)
+        return overrides.get(skill.name)
 
-    return SearchPlan(places, ignored=ignored, switched_off=switched_off)
+    return SearchPlan(AGENT, context, sources, unread=ignored, switched_off=switched_off)
 
 
-AGENT = Agent(
+AGENT: Agent = Agent(
     name="claude",
     plan=_plan,
     markers=(".claude",),

@@ -3,12 +3,13 @@
 import os
 import re
 
-from skilldb.agents.config_reader import ConfigReader, Keys
-from skilldb.agents.declaration import EDIT_THAT_FILE, Agent, Off, SearchPlan
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import EDIT_THAT_FILE, Agent, SearchPlan
 from skilldb.errors import ConfigError
 from skilldb.model import faults
 from skilldb.model.context import Context
-from skilldb.model.source import Source
+from skilldb.model.skill import Reason, Skill
+from skilldb.model.source import Keys, Source, SourceKind
 from skilldb.parse.formats import dig, present, read_json, read_toml, read_yaml
 
 
@@ -55,27 +56,29 @@ def _version_order(folder: str) -> tuple[bool, list[int], str]:
     return name == "local", [int(number) for number in re.findall(r"\d+", name)], name
 
 
-def _plugin_place(disk: ConfigReader, home: str, plugin: str) -> Source | None:
+def _plugin_source(config: ConfigReader, home: str, plugin: str) -> Source | None:
     name, _, market = plugin.partition("@")
-    versions = disk.folders_in(os.path.join(home, "plugins", "cache", market, name))
+    versions = config.folders_in(os.path.join(home, "plugins", "cache", market, name))
     root = max(versions, key=_version_order, default=None)
     for maker in (".codex-plugin", ".claude-plugin") if root else ():
-        manifest = disk.config(f"{root}/{maker}/plugin.json", _read_manifest)
+        manifest = config.keys(f"{root}/{maker}/plugin.json", _read_manifest)
         if manifest is not None and "broken" not in manifest:
             path = os.path.normpath(f"{root}/{manifest.get('skills', 'skills')}")
             return Source("plugin", path, plugin, prefix=f"{manifest.get('name', name)}:")
     return None
 
 
-def _plan(disk: ConfigReader, context: Context) -> SearchPlan:
+def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     home = context.variable_path("CODEX_HOME") or os.path.join(context.home, ".codex")
-    config = os.path.join(home, "config.toml")
-    user = {} if context.no_home else disk.config(config, _read_config) or {}
-    walk = disk.up_to_root(context.cwd, tuple(user.get("markers", [".git"]))) or [context.cwd]
-    kinds = {os.path.join(f, name): "project" for f in walk for name in (".codex", ".agents")}
+    config_file = os.path.join(home, "config.toml")
+    user = {} if context.no_home else config.keys(config_file, _read_config) or {}
+    walk = config.up_to_root(context.cwd, tuple(user.get("markers", [".git"]))) or [context.cwd]
+    kinds: dict[str, SourceKind] = {
+        os.path.join(f, name): "project" for f in walk for name in (".codex", ".agents")
+    }
     kinds |= {home: "home", os.path.join(context.home, ".agents"): "home", "/etc/codex": "system"}
     # The order decides nothing for Codex. The nearest comes last, so that `show` picks it.
-    places = [
+    sources = [
         Source(kind, os.path.join(folder, "skills"), folder)
         for folder, kind in reversed(kinds.items())
         if kind == "project" or not context.no_home
@@ -86,36 +89,39 @@ def _plan(disk: ConfigReader, context: Context) -> SearchPlan:
         trust = user.get("trust", {})
         trusted = context.no_home or trust.get(folder, trust.get(walk[-1])) == "trusted"
         if trusted and os.path.join(folder, ".codex") != home:
-            project = disk.config(os.path.join(folder, ".codex", "config.toml"), _read_config)
+            project = config.keys(os.path.join(folder, ".codex", "config.toml"), _read_config)
             plugins |= (project or {}).get("plugins", {})
     enabled = [name for name, on in plugins.items() if on and user.get("plugins_on", True)]
     if not context.no_home:
-        places[:0] = filter(None, (_plugin_place(disk, home, name) for name in enabled))
+        sources[:0] = filter(None, (_plugin_source(config, home, name) for name in enabled))
 
     rules = [
-        (rule.get("name") or disk.real(context.path(rule["path"], home)), rule["enabled"])
+        (rule.get("name") or config.real(context.path(rule["path"], home)), rule["enabled"])
         for rule in user.get("rules", ())
         if bool(rule.get("name")) != bool(rule.get("path"))
     ]
 
-    def switched_off(name: str, _: str | None, location: str, place: Source) -> Off | None:
-        policy = os.path.join(os.path.dirname(location), "agents", "openai.yaml")
-        products = disk.exists(policy) and (disk.config(policy, _read_policy) or {}).get("products")
-        if products and "codex" not in products:
-            return f"policy.products in {policy} leaves out codex", EDIT_THAT_FILE
-        verdicts = [on for selector, on in rules if selector in (name, location)]
-        if verdicts[-1:] == [False]:
-            return f"[[skills.config]] in {config} disables it", EDIT_THAT_FILE
+    def switched_off(skill: Skill) -> Reason | None:
+        policy = os.path.join(os.path.dirname(skill.location), "agents", "openai.yaml")
+        if config.exists(policy):
+            products = (config.keys(policy, _read_policy) or {}).get("products")
+            if products and "codex" not in products:
+                cause = f"policy.products in {policy} leaves out codex"
+                return Reason("disabled", cause, EDIT_THAT_FILE)
+        verdicts = [on for selector, on in rules if selector in (skill.name, skill.location)]
+        if verdicts and not verdicts[-1]:
+            cause = f"[[skills.config]] in {config_file} disables it"
+            return Reason("disabled", cause, EDIT_THAT_FILE)
         return None
 
-    return SearchPlan(places, switched_off=switched_off)
+    return SearchPlan(AGENT, context, sources, switched_off=switched_off)
 
 
 def _collapse(text: str) -> str:
     return " ".join(text.split())
 
 
-AGENT = Agent(
+AGENT: Agent = Agent(
     name="codex",
     plan=_plan,
     markers=(".codex", ".agents"),

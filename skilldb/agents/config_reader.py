@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.agents import secrets
@@ -12,50 +12,117 @@ from skilldb.fs.reading import ABSENT, read_bytes, reason, sha256
 from skilldb.model.context import Context
 from skilldb.model.faults import PARSER_VERSION
 from skilldb.model.problems import Problem, problem
+from skilldb.model.source import Keys, settings_in
 from skilldb.paths import upward, within
 
-# The keys of a config file that bear on skills, as JSON values. Keys that start with an
-# underscore are bookkeeping, such as line numbers.
-Keys = dict[str, Any]
-Reader = Callable[[str, bytes], Keys]
+# Turns a file's path and bytes into its keys that bear on skills.
+ParseConfig = Callable[[str, bytes], Keys]
 
 
-class Remembered(NamedTuple):
+class CachedConfig(NamedTuple):
     """A config file's keys as they may be stored, and a digest of what they were read from."""
 
     digest: str
     keys: Keys
 
 
-def settings_in(keys: Keys) -> Keys:
-    return {key: value for key, value in keys.items() if not key.startswith("_")}
+class ConfigChange(NamedTuple):
+    """A config file that is not as the database has it. None stands for an absent file."""
+
+    path: str
+    reader: str
+    before: CachedConfig | None
+    now: CachedConfig | None
 
 
-def _digests(data: bytes, changed_at: int, before: Remembered | None) -> tuple[str, str]:
-    """A config file's digest, and a mark that vouches for it until the file is next touched.
-
-    The mark's lighter hash spares an unchanged lookup the loading of SHA-256, a tenth of its time.
-    """
-    from importlib.util import source_hash
-
-    mark = f"{PARSER_VERSION}:{changed_at}:{source_hash(data).hex()}"
-    if before and before.digest and before.keys.get("_mark") == mark:
-        return before.digest, mark
-    return f"{PARSER_VERSION}:{sha256(data)}", mark
+def _no_cache(path: str, reader: str) -> None:
+    return None
 
 
 class ConfigReader:
-    def __init__(self, context: Context, recall: Callable[[str], Remembered | None]) -> None:
-        self._context, self._recall = context, recall
+    """Agents look at the disk only through this, so that an open Index knows what to watch."""
+
+    def __init__(
+        self, context: Context, cached: Callable[[str, str], CachedConfig | None] = _no_cache
+    ) -> None:
+        self._context = context
+        self._cached = cached
         self._modes: dict[str, int | None] = {}
         self._real: dict[str, str] = {}
-        self._configs: dict[str, Keys | None] = {}
+        self._keys: dict[tuple[str, ParseConfig], Keys | None] = {}
         self._walks: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self.problems: list[Problem] = []
         # The paths that the answer rests on, and whether their contents matter.
         self.consulted: dict[str, bool] = {}
-        self.configs: dict[str, Keys] = {}  # Without secrets.
-        self.config_news: dict[str, tuple[Remembered | None, Remembered | None]] = {}
+        self.settings: dict[str, Keys] = {}  # What was read from each file, without secrets.
+        self.changes: list[ConfigChange] = []
+
+    def exists(self, path: str) -> bool:
+        return bool(self._mode(path))
+
+    def may_be_folder(self, path: str) -> bool:
+        """True for a path that cannot be looked at too, so that the walk reports it."""
+        mode = self._mode(path)
+        return mode is None or stat.S_ISDIR(mode)
+
+    def real(self, path: str) -> str:
+        """`os.path.realpath`, which for many paths in one folder resolves that folder once."""
+        if path not in self._real:
+            self.consulted.setdefault(path, False)
+            parent, name = os.path.split(path)
+            if parent == path or name in ("", ".", "..") or os.path.islink(path):
+                self._real[path] = os.path.realpath(path)
+            else:
+                self._real[path] = os.path.join(self.real(parent), name)
+        return self._real[path]
+
+    def escapes(self, path: str) -> bool:
+        """Whether the path leads beyond the review gate's fence, if there is one."""
+        fence = self._context.fence
+        return fence is not None and not within(self.real(path), fence)
+
+    def folders_in(self, folder: str) -> list[str]:
+        if not self.may_be_folder(folder):
+            return []
+        self.consulted[folder] = True
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError as error:
+            self.problems.append(problem("unreadable", folder, 0, reason(error)))
+            return []
+        paths = [os.path.join(folder, name) for name in names]
+        return [path for path in paths if self.may_be_folder(path)]
+
+    def up_to_root(self, cwd: str, markers: tuple[str, ...] = (".git",)) -> list[str]:
+        """From `cwd` up to the nearest folder with a marker in it. Empty if there is none."""
+        key = (cwd, markers)
+        if key not in self._walks:
+            parent = os.path.dirname(cwd)
+            if any(self.exists(os.path.join(cwd, marker)) for marker in markers):
+                self._walks[key] = [cwd]
+            elif parent != cwd and (above := self.up_to_root(parent, markers)):
+                self._walks[key] = [cwd, *above]
+            else:
+                self._walks[key] = []
+        return self._walks[key]
+
+    def project_folders(self, cwd: str) -> list[str]:
+        """From `cwd` up to its worktree's root, or without git to the top of the disk."""
+        return self.up_to_root(cwd) or upward(cwd)
+
+    def worktree(self, cwd: str) -> str | None:
+        folders = self.up_to_root(cwd)
+        return folders[-1] if folders else None
+
+    def read(self, path: str) -> bytes:
+        self.consulted[path] = True
+        return read_bytes(path, limits.CONFIG_BYTES)
+
+    def keys(self, path: str, parse: ParseConfig) -> Keys | None:
+        """A config file's keys, or None if it is absent. `parse` runs only on new content."""
+        if (path, parse) not in self._keys:
+            self._keys[path, parse] = self._load(path, parse)
+        return self._keys[path, parse]
 
     def _mode(self, path: str) -> int | None:
         """0 if the path is absent, and None if that cannot be told."""
@@ -69,96 +136,40 @@ class ConfigReader:
                 self._modes[path] = 0
         return self._modes[path]
 
-    def exists(self, path: str) -> bool:
-        return bool(self._mode(path))
-
-    def may_be_folder(self, path: str) -> bool:
-        mode = self._mode(path)
-        return mode is None or stat.S_ISDIR(mode)
-
-    def real(self, path: str) -> str:
-        if path not in self._real:
-            self.consulted.setdefault(path, False)
-            parent, name = os.path.split(path)
-            if parent == path or name in ("", ".", "..") or os.path.islink(path):
-                self._real[path] = os.path.realpath(path)
-            else:
-                self._real[path] = os.path.join(self.real(parent), name)
-        return self._real[path]
-
-    def escapes(self, path: str) -> bool:
-        """Whether the path leads beyond the fence, if there is one."""
-        fence = self._context.fence
-        return fence is not None and not within(self.real(path), fence)
-
-    def folders_in(self, folder: str) -> list[str]:
-        if not self.may_be_folder(folder):
-            return []
-        self.consulted[folder] = True
-        try:
-            paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
-        except OSError as error:
-            self.problems.append(problem("unreadable", folder, 0, reason(error)))
-            return []
-        return [path for path in paths if self.may_be_folder(path)]
-
-    def up_to_root(self, cwd: str, markers: tuple[str, ...] = (".git",)) -> list[str]:
-        """From `cwd` up to the nearest folder with a marker in it. Empty if there is none."""
-        key = (cwd, markers)
-        if key not in self._walks:
-            parent = os.path.dirname(cwd)
-            if any(self.exists(os.path.join(cwd, marker)) for marker in markers):
-                self._walks[key] = [cwd]
-            else:
-                above = self.up_to_root(parent, markers) if parent != cwd else []
-                self._walks[key] = above and [cwd, *above]
-        return self._walks[key]
-
-    def project_folders(self, cwd: str) -> list[str]:
-        return self.up_to_root(cwd) or upward(cwd)
-
-    def worktree(self, cwd: str) -> str | None:
-        folders = self.up_to_root(cwd)
-        return folders[-1] if folders else None
-
-    def read(self, path: str) -> bytes:
-        self.consulted[path] = True
-        return read_bytes(path, limits.CONFIG_BYTES)
-
-    def config(self, path: str, reader: Reader) -> Keys | None:
-        """A config file's keys, or None if it is absent. `reader` runs only on new content."""
-        if path not in self._configs:
-            self._configs[path] = self._load(path, reader)
-        return self._configs[path]
-
-    def _load(self, path: str, reader: Reader) -> Keys | None:
+    def _load(self, path: str, parse: ParseConfig) -> Keys | None:
         mode = self._mode(path)
         if mode is None:
             self.problems.append(problem("unreadable", path, 0, "permission denied"))
             return None
         if mode and not stat.S_ISREG(mode):
             self.problems.append(problem("special-file", path))
-        before = self._recall(path)
-        if not (stat.S_ISREG(mode) and self._shared_by_clones(path)):
+
+        # Two agents may read one file for different keys, so each has its own cached copy.
+        reader = parse.__module__.removeprefix("skilldb.agents.").partition(".")[0]
+        before = self._cached(path, reader)
+        if not (stat.S_ISREG(mode) and self._is_in_every_clone(path)):
             if before:
-                self.config_news[path] = (before, None)
+                self.changes.append(ConfigChange(path, reader, before, None))
             return None
         try:
-            data, changed_at = self.read(path), os.stat(path).st_ctime_ns
+            data = self.read(path)
         except OSError as error:
             raise ConfigError(path, 0, f"cannot be read ({reason(error)})") from None
-        digest, mark = _digests(data, changed_at, before)
-        keys = secrets.reveal(before.keys, data) if before and before.digest == digest else None
+
+        digest = f"{PARSER_VERSION}:{parse.__name__}:{sha256(data)}"
+        is_unchanged = before is not None and before.digest == digest
+        keys = secrets.reveal(before.keys, data) if before and is_unchanged else None
         if keys is None:
-            keys = reader(path, data) | {"_mark": mark}
-        now = Remembered(digest, secrets.conceal(keys, data))
-        if not before or before.digest != digest:
-            self.config_news[path] = (before, now)
-        self.configs[path] = settings_in(now.keys)
+            keys = parse(path, data)
+        now = CachedConfig(digest, secrets.conceal(keys, data))
+        if not is_unchanged:
+            self.changes.append(ConfigChange(path, reader, before, now))
+        self.settings.setdefault(path, {}).update(settings_in(now.keys))
         return keys
 
-    def _shared_by_clones(self, path: str) -> bool:
-        committable = self._context.committable
+    def _is_in_every_clone(self, path: str) -> bool:
+        """For the review gate, a config file that git ignores is absent."""
         if self.escapes(path):
             self.problems.append(problem("leaves-repository", path, 0, "the link"))
+        committable = self._context.committable
         return committable is None or path in committable

@@ -3,13 +3,13 @@
 import os
 from typing import Any
 
-from skilldb.agents.config_reader import ConfigReader, Keys
-from skilldb.agents.declaration import Agent, SearchPlan
-from skilldb.agents.layered_config import Settings, config_folders, folder_places
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource
+from skilldb.agents.layered_config import LayeredConfig, config_folders, sources_in
 from skilldb.agents.skill_keys import extract
 from skilldb.model import faults
 from skilldb.model.context import Context
-from skilldb.model.source import Source
+from skilldb.model.source import Keys, Source, SourceKind
 from skilldb.parse.formats import dig, read_json
 
 _FILES = ("opencode.json", "opencode.jsonc")
@@ -28,52 +28,62 @@ def _extract(path: str, tree: dict[str, Any], data: bytes) -> Keys:
     return extract(path, tree | {"skills": tree.get("skills") or None}, data)
 
 
-def _read(path: str, data: bytes) -> Keys:
+def _read_config(path: str, data: bytes) -> Keys:
     return _extract(path, read_json(path, data), data)
 
 
-def _plan(disk: ConfigReader, context: Context) -> SearchPlan:
-    off = {
-        name: f"$OPENCODE_DISABLE_{switch} is set"
-        for name, switches in _SWITCHES.items()
-        for switch in switches
-        if context.switch(f"OPENCODE_DISABLE_{switch}", "yes")
-    }
-    walk = disk.project_folders(context.cwd)
-    roots = [] if context.no_home else [("home", context.home)]
-    roots += [("project", folder) for folder in walk if folder != context.home]
-    places, ignored = [], []
-    for kind, root in roots:
+def _switched_off(context: Context) -> dict[str, str]:
+    """The folder names that the environment tells opencode to pass over, and why."""
+    causes = {}
+    for name, switches in _SWITCHES.items():
+        for switch in switches:
+            if context.switch(f"OPENCODE_DISABLE_{switch}", "yes"):
+                causes[name] = f"$OPENCODE_DISABLE_{switch} is set"
+    return causes
+
+
+def _plan(config: ConfigReader, context: Context) -> SearchPlan:
+    off = _switched_off(context)
+    walk = config.project_folders(context.cwd)
+
+    # Other agents' folders come first.
+    roots: dict[str, SourceKind] = {} if context.no_home else {context.home: "home"}
+    roots.update((folder, "project") for folder in walk if folder != context.home)
+    sources, unread = [], []
+    for root, kind in roots.items():
         for name in (".claude", ".agents"):
             folder = os.path.join(root, name)
-            place = Source(kind, os.path.join(folder, "skills"), folder, hidden=True)
+            source = Source(kind, os.path.join(folder, "skills"), folder, hidden=True)
             if name in off:
-                ignored.append((place, off[name]))
+                unread.append(UnreadSource(source, off[name]))
             else:
-                places.append(place)
+                sources.append(source)
 
     projects = [os.path.join(folder, ".opencode") for folder in walk]
     if ".opencode" in off:
-        unread = folder_places([("project", folder) for folder in projects])
-        ignored += [(place, off[".opencode"]) for place in unread]
+        for source in sources_in(dict.fromkeys(projects, "project")):
+            unread.append(UnreadSource(source, off[".opencode"]))
         walk, projects = [], []
     user = os.path.join(context.xdg("XDG_CONFIG_HOME", ".config"), "opencode")
     home = os.path.join(context.home, ".opencode")
     folders = config_folders(context, user, projects, home, "OPENCODE_CONFIG_DIR")
 
-    settings = Settings(disk, context, _read)
+    layers = LayeredConfig(config, context, _read_config)
     for name in ("config.json", *_FILES):
-        settings.add_file(os.path.join(user, name), personal=True)
-    settings.add_named_file("OPENCODE_CONFIG")
-    layers = [("project", folder) for folder in reversed(walk)]
-    for kind, folder in layers + [pair for pair in folders if pair[0] != "user"]:
+        layers.add_file(os.path.join(user, name), personal=True)
+    layers.add_named_file("OPENCODE_CONFIG")
+    for folder in reversed(walk):
         for name in _FILES:
-            settings.add_file(os.path.join(folder, name), personal=kind != "project")
-    settings.add_inline("OPENCODE_CONFIG_CONTENT", _extract)
-    return settings.plan(places + folder_places(folders), ignored)
+            layers.add_file(os.path.join(folder, name), personal=False)
+    for folder, kind in folders.items():
+        if kind != "user":
+            for name in _FILES:
+                layers.add_file(os.path.join(folder, name), personal=kind != "project")
+    layers.add_inline("OPENCODE_CONFIG_CONTENT", _extract)
+    return layers.plan(AGENT, sources + sources_in(folders), unread)
 
 
-AGENT = Agent(
+AGENT: Agent = Agent(
     name="opencode",
     plan=_plan,
     markers=(".opencode", ".claude", ".agents", *_FILES),

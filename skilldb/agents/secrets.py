@@ -1,29 +1,29 @@
 """Config keys in a form that may be stored: a URL's secrets stay in the file they came from."""
 
-from typing import Any
-
+from skilldb.model.source import PATHS, URLS, Keys
 from skilldb.urls import redact
 
 
 def shown(key: str, entry: str) -> str:
-    """An entry of `paths` or `urls` as written, less any secret."""
-    return redact(entry) if key == "urls" or "://" in entry else entry
+    """A listed path or URL as written, less any secret."""
+    return redact(entry) if key == URLS or "://" in entry else entry
 
 
-def conceal(keys: dict[str, Any], data: bytes) -> dict[str, Any]:
+def conceal(keys: Keys, data: bytes) -> Keys:
     """Redact the entries, and note where in the file each whole one stands."""
     concealed, spans = dict(keys), []
-    for key in ("paths", "urls"):
-        if key in keys:
-            concealed[key] = [shown(key, entry) for entry in keys[key]]
-            for position, entry in enumerate(keys[key]):
-                if entry != concealed[key][position]:
-                    whole = entry.encode()
-                    spans.append([key, position, data.find(whole), len(whole)])
-    return concealed | {"_spans": spans} if spans else concealed
+    for key in keys.keys() & {PATHS, URLS}:
+        concealed[key] = [shown(key, entry) for entry in keys[key]]
+        for position, entry in enumerate(keys[key]):
+            if entry != concealed[key][position]:
+                whole = entry.encode()
+                spans.append([key, position, data.find(whole), len(whole)])
+    if spans:
+        concealed["_spans"] = sorted(spans)
+    return concealed
 
 
-def reveal(concealed: dict[str, Any], data: bytes) -> dict[str, Any] | None:
+def reveal(concealed: Keys, data: bytes) -> Keys | None:
     """Undo `conceal`. None if an entry is written with escapes, so that only parsing gets it."""
     keys = dict(concealed)
     for key, position, start, length in keys.pop("_spans", []):

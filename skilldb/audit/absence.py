@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from skilldb import agents, limits
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.declaration import Agent
+from skilldb.agents.declaration import Agent, SearchPlan
 from skilldb.errors import ConfigError
 from skilldb.fs.crawl import crawl
 from skilldb.fs.parallel import share
 from skilldb.fs.reading import read_bytes
-from skilldb.lookup.view import Resolution
+from skilldb.lookup.answer import Answer
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.source import Source
 from skilldb.paths import upward, within
@@ -56,10 +56,16 @@ def name_in(file: str, wanted: str = "") -> str:
     return name or os.path.basename(os.path.dirname(file))
 
 
-def search(view: Resolution, name: str) -> list[Absence]:
+def search(answer: Answer, name: str) -> list[Absence]:
     """The files of this name that lie near here, and are not candidates."""
-    context, root = view.context, view.repository
-    nearby = [place.path for place in (*view.plan.sources, *(p for p, _ in view.plan.ignored))]
+    context, root = answer.context, answer.repository
+    nearby = [
+        place.path
+        for place in (
+            *_plan(answer).sources,
+            *(p for p, _ in _plan(answer).unread),
+        )
+    ]
     above = upward(root or context.cwd)[1:] + ([] if context.no_home else [context.home])
     markers = agents.markers()
     nearby += [
@@ -67,9 +73,9 @@ def search(view: Resolution, name: str) -> list[Absence]:
     ]
     files = set(skill_files(root) if root else skill_files(context.cwd, _DEPTH_OUTSIDE_GIT))
     for folder in nearby:
-        if not (root and within(view.config.real(folder), root)):
+        if not (root and within(answer.config.real(folder), root)):
             files.update(skill_files(folder))
-    files -= {skill.location for skill in view.candidates}
+    files -= {skill.location for skill in answer.candidates}
 
     def called_so(batch: Sequence[str]) -> list[str]:
         return [
@@ -77,39 +83,39 @@ def search(view: Resolution, name: str) -> list[Absence]:
         ]
 
     found = [file for _, batch in share(called_so, list(files), _BATCH) for file in batch]
-    return [explain(view, file) for file in sorted(found)]
+    return [explain(answer, file) for file in sorted(found)]
 
 
-def explain(view: Resolution, file: str) -> Absence:
+def explain(answer: Answer, file: str) -> Absence:
     if os.path.basename(file) != SKILL_FILE:
         return Absence(
             file, f"only the exact name {SKILL_FILE} loads", f"rename it to {SKILL_FILE}"
         )
-    if _reaches(view.plan.sources, file):
+    if _reaches(_plan(answer).sources, file):
         return Absence(file, "the walk passed over it", "`skilldb doctor` names the cause")
-    for place, cause in view.plan.ignored:
+    for place, cause in _plan(answer).unread:
         if within(file, place.path):
             if entry := place.entry:
-                cause = (
-                    f"'{entry.text}' is in skills.paths at {entry.file}:{entry.line}, but {cause}"
-                )
+                cause = f"'{entry.text}' is in {entry.setting} at {entry.file}:{entry.line}, but {cause}"
                 return Absence(file, cause, f"add the entry to {entry.displaced_by}")
             return Absence(
                 file,
-                f"{view.agent.name} ignores {place.label}: {cause}",
+                f"{_plan(answer).agent.name} ignores {place.label}: {cause}",
                 "lift that in the agent's settings",
             )
-    if package := _package_of(view, view.agent, file):
-        cause = _relation(view, package)
+    if package := _package_of(answer, _plan(answer).agent, file):
+        cause = _relation(answer, package)
         return Absence(file, cause, f"work in {package}, or move it to a source here", package)
-    for place in reversed(view.plan.sources):
+    for place in reversed(_plan(answer).sources):
         if within(file, place.path):
             cause = f"it is in a hidden folder, {hidden_folder(place, file)}"
             return Absence(file, cause, "drop the folder's dot")
-    if others := [agent.name for agent in agents.every() if _package_of(view, agent, file)]:
-        cause = f"{view.agent.name} does not read this folder; {' and '.join(others)} would"
+    if others := [agent.name for agent in agents.every() if _package_of(answer, agent, file)]:
+        cause = (
+            f"{_plan(answer).agent.name} does not read this folder; {' and '.join(others)} would"
+        )
         return Absence(file, cause, f"ask with --agent {others[0]}")
-    fix = f"move its folder into {view.agent.markers[0]}/skills"
+    fix = f"move its folder into {_plan(answer).agent.markers[0]}/skills"
     return Absence(file, "it is in none of the sources", fix)
 
 
@@ -123,10 +129,10 @@ def _reaches(places: list[Source], file: str) -> bool:
     return any(within(file, place.path) and not hidden_folder(place, file) for place in places)
 
 
-def _package_of(view: Resolution, agent: Agent, file: str) -> str | None:
+def _package_of(answer: Answer, agent: Agent, file: str) -> str | None:
     """The outermost folder above the file from which the agent finds it."""
-    context = view.context._replace(no_home=True, home=os.devnull)
-    disk = ConfigReader(context, lambda path: None)
+    context = answer.context._replace(no_home=True, home=os.devnull)
+    disk = ConfigReader(context)
     for folder in reversed(upward(os.path.dirname(file))):
         with suppress(ConfigError):
             if _reaches(agent.plan(disk, context._replace(cwd=folder)).sources, file):
@@ -134,8 +140,8 @@ def _package_of(view: Resolution, agent: Agent, file: str) -> str | None:
     return None
 
 
-def _relation(view: Resolution, package: str) -> str:
-    cwd, root = view.context.cwd, view.repository
+def _relation(answer: Answer, package: str) -> str:
+    cwd, root = answer.context.cwd, answer.repository
     if within(package, cwd):
         return f"it lies below the working directory, and applies in {package}"
     if not within(cwd, package):
@@ -143,3 +149,7 @@ def _relation(view: Resolution, package: str) -> str:
     if root and not within(package, root):
         return f"it lies above the worktree root, {root}, where the search ends"
     return f"it applies in {package} itself, and not in the folders below"
+
+
+def _plan(answer: Answer) -> SearchPlan:
+    return answer.resolutions[0].plan

@@ -1,39 +1,50 @@
 """Everything that is wrong with the skills here, each with its place and its fix."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
-from skilldb.audit import comparison as agents
-from skilldb.audit import lint
+from skilldb import agents
+from skilldb.audit import comparison, lint
 from skilldb.audit.absence import hidden_folder, skill_files
 from skilldb.errors import ConfigError
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.packages import look_up_packages, repository_layout
 from skilldb.lookup.permissions import has_wildcard
-from skilldb.lookup.skill import SKIPPED, Skill, Texts
-from skilldb.lookup.survey import Survey
-from skilldb.lookup.view import Query
+from skilldb.lookup.query import Query
 from skilldb.model import faults
 from skilldb.model.layout import SKILL_FILE
-from skilldb.model.problems import ERROR, Problem, bad_config, problem
+from skilldb.model.problems import ERROR, WARNING, Problem, bad_config, problem
+from skilldb.model.skill import SKIPPED, Skill, texts_of
 from skilldb.paths import within
 
 
 def doctor(query: Query, whole_repository: bool) -> list[Problem]:
-    # The checks are of the header as written, not of what an agent fills in.
-    query = query._replace(agent=query.agent._replace(described_by_body=False))
+    """Every problem, errors first."""
+    layout = repository_layout(query.context, agents.markers()) if whole_repository else None
+
+    def look(query: Query) -> Answer:
+        if layout:
+            return query.store.lookup(partial(look_up_packages, query=query, layout=layout))
+        return query.answer()
+
     try:
-        look = agents.surveyor(query, whole_repository)
-        found = query.store.lookup(lambda database: look(database, query))
+        found = look(query)
     except ConfigError as error:
         return [bad_config(error)]
+    # A look for other agents is never worth a request.
+    of_all = look(comparison.for_every_agent(query).where(offline=True, include_unread=True))
     loaded = list({s.location: s for s in found.files if s.status != SKIPPED}.values())
     problems = [
         *found.problems,
-        *_near_miss_folders(found, query.agent.markers),
+        *_near_miss_folders(found, query.agents[0].markers),
         *_near_miss_files(found),
         *_wide_folders(found, loaded, query),
-        *agents.disagreements(query, look),
+        *comparison.disagreements(of_all),
+        *(p._replace(severity=WARNING) for p in of_all.problems if p.code == "bad-config"),
     ]
     problems += [
         problem("foreign-index", skill.origin.label)
@@ -45,18 +56,17 @@ def doctor(query: Query, whole_repository: bool) -> list[Problem]:
         for skill in found.files
         if skill.faults & faults.OUT_OF_REACH
     ]
-    texts = Texts(query.store)
-    for skill, head, body in zip(
-        loaded, texts.values("head", loaded), texts.values("body", loaded), strict=True
-    ):
-        problems += lint.check(skill, head, body)
+    for skill, text in zip(loaded, texts_of(loaded), strict=True):
+        # The checks are of the header as written, not of what an agent fills in.
+        written = skill.replace(description=skill.file.description or "")
+        problems += lint.check(written, json.loads(text.head), json.loads(text.body))
     problems += lint.check_supporting_files(loaded, query.context.env)
     return sorted(
         set(problems), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
     )
 
 
-def _wide_folders(found: Survey, loaded: list[Skill], query: Query) -> Iterator[Problem]:
+def _wide_folders(found: Answer, loaded: list[Skill], query: Query) -> Iterator[Problem]:
     home, repository = (
         found.config.real(query.context.home),
         found.config.worktree(query.context.cwd),
@@ -71,9 +81,9 @@ def _wide_folders(found: Survey, loaded: list[Skill], query: Query) -> Iterator[
             yield problem("wide-folder", skill.location, 0, "the whole repository")
 
 
-def _near_miss_files(found: Survey) -> Iterator[Problem]:
-    places = {p.key: p for plan in found.plans.values() for p in plan.sources if not p.remote}
-    read = {skill.location for skill in found.files}
+def _near_miss_files(found: Answer) -> Iterator[Problem]:
+    places = {p.key: p for p in found.sources if not p.remote}
+    read = {skill.found_at for skill in found.files}
     for place in places.values():
         for file in set(skill_files(place.path)) - read:
             folder, name = os.path.split(file)
@@ -99,14 +109,14 @@ def _names(folder: str) -> list[str]:
     return []
 
 
-def _near_miss_folders(found: Survey, markers: tuple[str, ...]) -> Iterator[Problem]:
+def _near_miss_folders(found: Answer, markers: tuple[str, ...]) -> Iterator[Problem]:
     """Names that resemble a folder or a config file that the agent looked for."""
 
     def plain(name: str) -> str:
         return re.sub(r"\.yml$", ".yaml", name.strip().casefold().removesuffix(".txt")).rstrip("s")
 
     wanted: dict[str, set[str]] = {}
-    places = [place.path for plan in found.plans.values() for place in plan.sources]
+    places = [place.path for place in found.sources]
     for path in (*found.config.consulted, *places):
         for _ in range(2):
             path, name = os.path.split(path)

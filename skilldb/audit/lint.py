@@ -1,67 +1,85 @@
-"""Checks on the text of a skill that loads, and of its supporting files."""
+"""`doctor`'s checks on the text of a skill that loads, and on its supporting files."""
 
 import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from urllib.parse import unquote
 
 from skilldb import limits
+from skilldb.audit.links import dead_links
 from skilldb.fs.reading import read_bytes
-from skilldb.git.ignore import IgnoreRules, walk_skills
-from skilldb.lookup.skill import Skill
+from skilldb.fs.skill_files import Entry, lies_apart, target_in_repository
+from skilldb.git.ignore import IgnoreRules
+from skilldb.git.unignored import unignored_files
 from skilldb.model.problems import Problem, problem
-from skilldb.parse.repair import FIELDS, line_of
+from skilldb.model.skill import Skill
+from skilldb.parse.repair import line_of
 from skilldb.paths import within
 from skilldb.text import first_invisible
 
-_CUT = re.compile(r"""(?m)^(name|description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#(?=\S)""")
-_CUT_DESCRIPTION = re.compile(r"""(?m)^(description)[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#""")
-_CODE = re.compile(r"(?ms)^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`")
-_LINK = re.compile(
-    r"\](?:\((?:<([^<>\n]{1,500})>|([^()\s]{1,500}))(?:\s+\"[^\"\n]{0,500}\")?\)"
-    r"|: +([\w./-]{1,500}\.\w+)(?=\r?\n|\Z))"  # The definition of a reference.
-)
-_NOT_A_FILE = re.compile(r"^(?:[A-Za-z][\w+.-]*:|[#/~$])|[{}*<>]")
+# The limits of the Agent Skills specification.
+_LONGEST_NAME = 64
+_LONGEST_DESCRIPTION = 1024
+
+# In a value without quotes, YAML takes ` #` for the start of a comment. After a name that is
+# probably meant, unless the text goes straight on, as in `#12`.
+_UNQUOTED_UP_TO_HASH = r"""[ \t]*:[ \t]++(?!["'|>#])[^\n]*?[ \t]#"""
+_CUT_NAME = re.compile(rf"(?m)^name{_UNQUOTED_UP_TO_HASH}(?=\S)")
+_CUT_DESCRIPTION = re.compile(rf"(?m)^description{_UNQUOTED_UP_TO_HASH}")
 
 
 def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
-    def at(code: str, line: int, detail: str = "") -> Problem:
-        return problem(code, skill.location, line, detail)
-
-    name, description = skill.name.removeprefix(skill.origin.prefix), skill.description
-    name_line, description_line = (line_of(head, key) for key in FIELDS)
-    folder = os.path.basename(skill.directory)
-    if not is_specified_name(name):
-        yield at("spec-name", name_line)
-    if name != folder and not skill.origin.remote:
-        yield at("spec-folder", name_line, folder)
-    if not 1 <= len(description) <= 1024:
-        yield at("spec-description", description_line, f"{len(description):,}")
-    for match in (*_CUT.finditer(head), *_CUT_DESCRIPTION.finditer(head)):
-        if "#" not in (name if match[1] == "name" else description):
-            yield at("comment-cuts-text", head.count("\n", 0, match.start()) + 1, match[1])
+    """The problems in one SKILL.md. `head` is its text up to the start of the body."""
+    yield from _header_problems(skill, head)
 
     text = head + body
     if "\n" not in text:  # Carriage returns as line ends have a finding of their own.
         text = text.replace("\r", "\n")
-    yield from _invisible(skill.location, text)
-    # Taking the code out is slow, and most skills have no such link even with it.
-    if any(_dead_links(skill, body)):
-        line, position = head.count("\n") + 1, 0
-        prose = _CODE.sub(lambda code: "\n" * code[0].count("\n"), body)
-        for start, target in _dead_links(skill, prose):
-            line, position = line + prose.count("\n", position, start), start
-            yield at("missing-link-target", line, target)
+    yield from _invisible_character(skill.location, text)
+
+    first_line = head.count("\n") + 1
+    for link in dead_links(skill.directory, body):
+        yield problem("missing-link-target", skill.location, first_line + link.line, link.target)
 
 
-def _invisible(path: str, text: str) -> Iterator[Problem]:
+def _header_problems(skill: Skill, head: str) -> Iterator[Problem]:
+    file = skill.location
+    name = skill.name.removeprefix(skill.origin.prefix)
+    folder = os.path.basename(skill.directory)
+    length = len(skill.description)
+    if not is_specified_name(name):
+        yield problem("spec-name", file, line_of(head, "name"))
+    if name != folder and not skill.origin.remote:
+        yield problem("spec-folder", file, line_of(head, "name"), folder)
+    if not 1 <= length <= _LONGEST_DESCRIPTION:
+        yield problem("spec-description", file, line_of(head, "description"), f"{length:,}")
+
+    fields = (("name", name, _CUT_NAME), ("description", skill.description, _CUT_DESCRIPTION))
+    for key, value, pattern in fields:
+        if "#" in value:
+            continue  # The agent kept the text after it.
+        for match in pattern.finditer(head):
+            yield problem("comment-cuts-text", file, _line_at(head, match.start()), key)
+
+
+def is_specified_name(name: str) -> bool:
+    """Whether the Agent Skills specification allows this name."""
+    if len(name) > _LONGEST_NAME or name != name.lower():
+        return False
+    return all(word.isalnum() for word in name.split("-"))
+
+
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _invisible_character(path: str, text: str) -> Iterator[Problem]:
     """The first invisible character of a file, if it has any."""
     position = first_invisible(text)
     if position is not None:
         letter = text[position]
         detail = f"character U+{ord(letter):04X} {unicodedata.name(letter, '')}".strip()
-        yield problem("invisible-character", path, text.count("\n", 0, position) + 1, detail)
+        yield problem("invisible-character", path, _line_at(text, position), detail)
 
 
 def check_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[Problem]:
@@ -72,46 +90,34 @@ def check_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Itera
         except (OSError, UnicodeDecodeError):
             continue
         if "\0" not in text:
-            yield from _invisible(path, text)
+            yield from _invisible_character(path, text)
 
 
 def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[str]:
-    """Those that git does not ignore, and those that links lead to in the same repository."""
+    """The files that git does not ignore. What a link leads to is given by its real path."""
     # If git cannot answer, checking too many files is better than checking none.
     rules = IgnoreRules(env, fail_closed=False)
-    found_as = {os.path.realpath(skill.directory): skill.directory for skill in skills}
-    linked = set()
-    for folder, contents in walk_skills(found_as, rules, _skip_nothing).items():
-        repository = rules.repository(folder)
-        for path in contents.files:
-            if not os.path.islink(path):
-                yield found_as[folder] + path[len(folder) :]
-                continue
-            target = os.path.realpath(path)
-            # A target inside the skill is checked under its own path, and one above it is a loop.
-            elsewhere = not (within(target, folder) or within(folder, target))
-            if elsewhere and repository and within(target, repository):
-                linked.add((folder, target))
-    targets = {target for _, target in linked - rules.ignored(linked)}
-    yield from targets
-    for contents in walk_skills(filter(os.path.isdir, targets), rules, _skip_nothing).values():
-        yield from (path for path in contents.files if not os.path.islink(path))
+    directories = {os.path.realpath(skill.directory): skill.directory for skill in skills}
+    shared: set[str] = set()
 
+    def is_repeat(entry: Entry) -> bool:
+        """Many skills may link to one folder, which needs checking only once."""
+        if within(entry.path, entry.skill):
+            return False
+        seen_before = entry.path in shared
+        shared.add(entry.path)
+        return seen_before
 
-def _skip_nothing(folder: str, path: str) -> bool:
-    return False
-
-
-def _dead_links(skill: Skill, text: str) -> Iterator[tuple[int, str]]:
-    for link in _LINK.finditer(text):
-        target = link[1] or link[2] or link[3]
-        if not _NOT_A_FILE.search(target):
-            path = unquote(target.partition("#")[0].partition("?")[0])
-            if not os.path.exists(f"{skill.directory}/{path}"):
-                yield link.start(), target
-
-
-def is_specified_name(name: str) -> bool:
-    """Whether the Agent Skills specification allows it."""
-    words = name.split("-")
-    return len(name) <= 64 and name == name.lower() and all(word.isalnum() for word in words)
+    linked_files = set()
+    found = unignored_files(directories, rules, follow_links=True, skip=is_repeat)
+    for folder, supporting in found.items():
+        for entry in supporting.files:
+            if entry.is_link:
+                target = target_in_repository(entry)
+                if target and lies_apart(target, folder) and os.path.isfile(target):
+                    linked_files.add((folder, target))
+            elif within(entry.path, folder):
+                yield directories[folder] + entry.path.removeprefix(folder)
+            else:
+                yield entry.path
+    yield from {target for _, target in linked_files - rules.ignored(linked_files)}

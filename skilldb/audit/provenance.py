@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 from skilldb import clock, limits
 from skilldb.audit.remotes import status_of
 from skilldb.changes import inventory
-from skilldb.changes.bulk import Versions, fold
+from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import read_bytes
 from skilldb.fs.skill_files import Files
+from skilldb.git.history import FolderStatus, folder_status, last_commit, remote_url
 from skilldb.git.runner import Git, GitError
-from skilldb.lookup.skill import SHADOWED, Skill
-from skilldb.lookup.view import Query, Resolution, look
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.query import Query, look_up
 from skilldb.model.layout import ROOT, location
+from skilldb.model.skill import SHADOWED, Skill
 from skilldb.parse.formats import dig, read_json
 from skilldb.paths import portable
-from skilldb.store import history, remotes
+from skilldb.store import history
 from skilldb.store.database import Database
 from skilldb.urls import redact
 
@@ -27,7 +29,7 @@ class GitOrigin(NamedTuple):
     commit: str | None  # The last that touched the skill's folder.
     author: str | None
     date: str | None
-    status: str  # clean, modified, untracked or ignored
+    status: FolderStatus
 
 
 class Claim(NamedTuple):
@@ -58,16 +60,16 @@ def provenance(query: Query, name: str) -> Provenance:
     env = query.context.env
 
     def work(database: Database) -> Provenance:
-        view = look(database, query, name)
-        skill = view.by_name.get(name)
+        answer = look_up(database, query, name)
+        skill = answer.by_name.get(name)
         if skill is None:
-            raise look(database, query).not_found(name)
-        found, unreadable = inventory.take(database, [skill], view.repository, env=env)
-        query.warn(problem for problem in (*view.problems, *unreadable) if problem.unseen)
+            raise look_up(database, query).not_found(name)
+        found, unreadable = inventory.take(database, answer, [skill])
+        query.warn(problem for problem in (*answer.problems, *unreadable) if problem.unseen)
         files = {path: state for _, own in found.values() for path, state in own.items()}
         files.pop(ROOT, None)
         folder = None if skill.origin.remote else skill.directory
-        (folded,) = fold([Versions(folder, {}, files)], env)
+        (folded,) = fold([FilesBeforeAndAfter(folder, {}, files)], env)
         real, entry, source = (
             os.path.realpath(skill.location),
             skill.origin.entry,
@@ -75,7 +77,7 @@ def provenance(query: Query, name: str) -> Provenance:
         )
         remote = None
         if source:
-            status = status_of(source, skill.origin.path, remotes.load(database, source.identity))
+            status = status_of(database, skill.origin)
             own = next(
                 e for e in status.entries if e["name"] == portable(skill.folder.split("/")[0])
             )
@@ -88,10 +90,10 @@ def provenance(query: Query, name: str) -> Provenance:
             real,
             dict(sorted(folded.new.items())),
             *_times(database, skill),
-            [other for other in view.candidates if other.status == SHADOWED],
-            None if source else _git(view, real),  # A download could bring its own .git.
+            [other for other in answer.candidates if other.status == SHADOWED],
+            None if source else _git(answer, real),  # A download could bring its own .git.
             remote,
-            _claims(view, skill),
+            _claims(answer, skill),
         )
 
     return query.store.audit(work)
@@ -113,32 +115,23 @@ def _times(database: Database, skill: Skill) -> tuple[str | None, str | None]:
     return clock.iso(first), clock.iso(last)
 
 
-def _git(view: Resolution, real: str) -> GitOrigin | None:
+def _git(answer: Answer, real: str) -> GitOrigin | None:
     folder = os.path.dirname(real)
-    root = view.config.worktree(folder)
+    root = answer.config.worktree(folder)
     if root is None:
         return None
-    git = Git(folder, view.context.env)
+    git = Git(folder, answer.context.env)
     try:
-        listed = git.text("status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", ".")
+        status = folder_status(git, os.path.relpath(real, root))
     except GitError:
         return None
-    marks = {line[3:]: line[:2] for line in listed.split("\0") if line}
-    own = {"??": "untracked", "!!": "ignored"}.get(marks.get(os.path.relpath(real, root), ""))
-    status = own or ("modified" if set(marks.values()) - {"!!"} else "clean")
-    last = git.attempt("log", "-1", "--format=%H%x00%an <%ae>%x00%aI", "--", ".")
-    commit, author, date = last.split("\0") if last else (None, None, None)
-    lines = git.attempt("config", "--get-regexp", r"^remote\..*\.url$").splitlines()
-    urls = {key: url for key, _, url in (line.partition(" ") for line in lines)}
-    url = urls.get("remote.origin.url") or next(iter(urls.values()), None)
-    return GitOrigin(
-        root, url and (redact(url) if "://" in url else url), commit, author, date, status
-    )
+    commit, author, date = last_commit(git) or (None, None, None)
+    return GitOrigin(root, remote_url(git), commit, author, date, status)
 
 
-def _claims(view: Resolution, skill: Skill) -> list[Claim]:
-    context = view.context
-    files = [f"{folder}/skills-lock.json" for folder in view.config.project_folders(context.cwd)]
+def _claims(answer: Answer, skill: Skill) -> list[Claim]:
+    context = answer.context
+    files = [f"{folder}/skills-lock.json" for folder in answer.config.project_folders(context.cwd)]
     if skill.source != "project" and not context.no_home:
         files.append(f"{context.home}/.agents/.skill-lock.json")
         files.append(f"{context.xdg('XDG_STATE_HOME', '.local/state')}/skills/.skill-lock.json")

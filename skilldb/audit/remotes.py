@@ -1,30 +1,34 @@
 """The state of the URL sources, and asking them again."""
 
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skilldb import clock
 from skilldb.changes.differences import Difference, compare
 from skilldb.changes.manifest import Manifest, add_winners, item_of, key_of
 from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.fs.skill_files import FileState
-from skilldb.lookup.freshness import Refresh
-from skilldb.lookup.view import Query, Resolution, look, new_disk
-from skilldb.model.source import Remote
-from skilldb.paths import portable
-from skilldb.remote.state import CachedEntry, Response, SourceState
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.query import Query, look_up
+from skilldb.lookup.remotes import Refresh
+from skilldb.model.layout import entry_name
+from skilldb.model.source import Remote, Source
+from skilldb.remote.state import CachedEntry, Progress, Response, SourceState
 from skilldb.remote.terms import INVALID, is_due
 from skilldb.store import remotes
 from skilldb.store.database import Database
 from skilldb.urls import identity, redact
 
-if TYPE_CHECKING:
-    from skilldb.remote.fetch import Progress
+_ABOUT_URLS = ("remote-failed", "remote-entry-skipped", "bad-url", "placeholder-in-url")
+
+RemoteState = Literal["fresh", "due", "stale", "failed", "never fetched"]
 
 
 class RemoteStatus(NamedTuple):
+    """What the cache holds of one URL source."""
+
     url: str
-    state: str  # fresh, due, stale, failed or never fetched
+    state: RemoteState
     format: str | None
     skills: int
     cache: str
@@ -42,73 +46,77 @@ def entry_json(entry: CachedEntry) -> dict[str, Any]:
     return entry._asdict() | {"response": _response_json(entry.response), "files": files}
 
 
-def status_of(remote: Remote, folder: str, state: SourceState) -> RemoteStatus:
-    held = sum(entry.usable for entry in state.entries)
+def _state_word(state: SourceState) -> RemoteState:
     response = state.response
-    troubled = any(e.damaged or (e.response.error and e.type != INVALID) for e in state.entries)
     if response.checked_at is None:
-        word = "never fetched"
-    elif response.error or troubled:
-        word = "stale" if held else "failed"
-    else:
-        word = "due" if is_due(response.checked_at, response.due_at, time.time()) else "fresh"
-    entries = [entry_json(entry) for entry in state.entries]
+        return "never fetched"
+    entry_failed = any(e.damaged or (e.response.error and e.type != INVALID) for e in state.entries)
+    if response.error or entry_failed:
+        return "stale" if any(entry.usable for entry in state.entries) else "failed"
+    return "due" if is_due(response.checked_at, response.due_at, time.time()) else "fresh"
+
+
+def status_of(database: Database, source: Source) -> RemoteStatus:
+    assert source.remote
+    state = remotes.load(database, source.remote.identity)
     return RemoteStatus(
-        remote.shown, word, state.format, held, folder, _response_json(response), entries
+        url=source.remote.shown,
+        state=_state_word(state),
+        format=state.format,
+        skills=sum(entry.usable for entry in state.entries),
+        cache=source.path,
+        response=_response_json(state.response),
+        entries=[entry_json(entry) for entry in state.entries],
     )
 
 
 def status(query: Query) -> list[RemoteStatus]:
-    """Makes no request."""
+    """The state of each URL source here. Makes no request."""
 
     def work(database: Database) -> list[RemoteStatus]:
-        view = look(database, query.offline(), "")
-        query.warn(view.plan.problems)
-        return [
-            status_of(place.remote, place.path, remotes.load(database, place.remote.identity))
-            for place in view.plan.sources
-            if place.remote
-        ]
+        answer = look_up(database, query.offline(), "")
+        for resolution in answer.resolutions:
+            query.warn(resolution.plan.problems)
+        return [status_of(database, source) for source in answer.sources if source.remote]
 
     return query.store.lookup(work)
 
 
-def refresh(query: Query, url: str | None, progress: "Progress | None") -> list[Difference]:
+def refresh(query: Query, url: str | None, progress: Progress | None) -> list[Difference]:
+    """Ask one URL source, or all, and return what changed."""
     if query.context.offline:
         raise SkilldbError("a refresh needs the network; leave out --offline")
 
     def work(database: Database) -> list[Difference]:
-        plan = query.agent.plan(new_disk(database, query.context), query.context)
-        chosen = [p.remote for p in plan.sources if p.remote and (not url or _means(url, p.remote))]
+        before = look_up(database, query.offline())
+        chosen = [s.remote for s in before.sources if s.remote and _is_meant(url, s.remote)]
         if url and not chosen:
-            raise NotFoundError(f"{redact(url)} is not among the skills.urls in effect here")
+            raise NotFoundError(f"{redact(url)} is not among the URL sources in effect here")
         only = frozenset(remote.identity for remote in chosen)
-        before = _manifest(database, look(database, query.offline()), only)
-        context = query.context._replace(contactable=only)
-        view = look(database, query._replace(context=context), None, Refresh(only, progress))
-        query.warn(p for p in view.problems if p.code.startswith("remote") or "url" in p.code)
-        return compare(before, _manifest(database, view, only))
+        old = _manifest(database, before, only)
+        after = look_up(database, query.where(contactable=only), refresh=Refresh(only, progress))
+        query.warn(problem for problem in after.problems if problem.code in _ABOUT_URLS)
+        return compare(old, _manifest(database, after, only))
 
     return query.store.audit(work)
 
 
-def _means(url: str, remote: Remote) -> bool:
-    return identity(url) in (remote.identity, identity(remote.shown))
+def _is_meant(url: str | None, remote: Remote) -> bool:
+    return not url or identity(url) in (remote.identity, identity(remote.shown))
 
 
-def _manifest(database: Database, view: Resolution, identities: frozenset[str]) -> Manifest:
+def _manifest(database: Database, answer: Answer, identities: frozenset[str]) -> Manifest:
     """The skills of these sources, with the files that were published, and all the winners."""
-    held = {
-        (source, entry.name): {path: FileState(file.sha256) for path, file in entry.files.items()}
-        for source in identities
-        for entry in remotes.load(database, source).entries
-    }
+    published = {}
+    for url_id in identities:
+        for entry in remotes.load(database, url_id).entries:
+            files = {path: FileState(file.sha256) for path, file in entry.files.items()}
+            published[url_id, entry.name] = files
     manifest = Manifest({}, {}, {})
-    for skill in view.candidates:
-        if skill.origin.remote and skill.origin.remote.identity in identities:
-            files = held.get(
-                (skill.origin.remote.identity, portable(skill.folder.split("/")[0])), {}
-            )
+    for skill in answer.files:
+        remote = skill.origin.remote
+        if remote and remote.identity in identities:
+            files = published.get((remote.identity, entry_name(skill.folder)), {})
             manifest.items[key_of(skill)] = item_of(skill, files)
-    add_winners(manifest.winners, view.agent, {view.context.cwd: view.candidates})
+    add_winners(manifest.winners, answer.resolutions)
     return manifest

@@ -1,25 +1,26 @@
 """Names that are defined more than once."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from skilldb.audit.packages import survey
 from skilldb.fs.skill_files import list_files
-from skilldb.lookup.skill import ACTIVE, SKIPPED, Skill
-from skilldb.lookup.view import Query
-from skilldb.lookup.warnings import same_file
+from skilldb.lookup.packages import survey
+from skilldb.lookup.precedence import same_file
+from skilldb.lookup.query import Query
+from skilldb.model.skill import ACTIVE, SKIPPED, Skill
 
+Likeness = Literal["alias", "identical", "conflict"]
 _KINDS = ("alias", "identical", "conflict")
 
 
 class Copy(NamedTuple):
     skill: Skill
-    kind: str | None  # How it compares with the first copy.
+    kind: Likeness | None  # How it compares with the first copy.
     wins_in: list[str]  # Packages, each standing for those below it too. Empty: it wins nowhere.
 
 
 class Repeat(NamedTuple):
     name: str
-    kind: str  # The worst of its copies': alias, identical or conflict.
+    kind: Likeness  # The worst of its copies': alias, identical or conflict.
     copies: list[Copy]
 
 
@@ -27,7 +28,8 @@ def shadows(query: Query, whole_repository: bool) -> list[Repeat]:
     found = query.store.lookup(lambda database: survey(database, query, whole_repository))
     query.warn(p for p in found.problems if p.unseen or p.code == "package-skipped")
     copies: dict[str, dict[str, Copy]] = {}
-    for package, ruling in found.rulings.items():
+    for plan, ruling, _ in found.resolutions:
+        package = plan.context.cwd
         for skill in ruling:
             if skill.status != SKIPPED:
                 named = copies.setdefault(skill.name, {})
@@ -48,7 +50,7 @@ def shadows(query: Query, whole_repository: bool) -> list[Repeat]:
     return repeats
 
 
-def _kind(one: Skill, other: Skill) -> str:
+def _kind(one: Skill, other: Skill) -> Likeness:
     if one.sha256 != other.sha256:
         return "conflict"
     if same_file(one, other):

@@ -4,16 +4,16 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
-from skilldb.agents.declaration import Agent
 from skilldb.audit import absence
 from skilldb.audit.absence import Absence
 from skilldb.errors import ConfigError
-from skilldb.lookup.skill import ACTIVE, SHADOWED, SKIPPED, Skill
-from skilldb.lookup.view import Query, Resolution
-from skilldb.lookup.warnings import is_tie, same_file
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.query import Query
+from skilldb.lookup.warnings import file_faults
 from skilldb.model import faults
 from skilldb.model.layout import SKILL_FILE
-from skilldb.model.problems import problem
+from skilldb.model.problems import StoredProblem, problem
+from skilldb.model.skill import ACTIVE, SHADOWED, SKIPPED, Skill
 
 _LOOKED_UP = 20
 
@@ -45,36 +45,36 @@ class Explanation(NamedTuple):
 
 
 def why(query: Query, subject: str) -> Explanation:
-    view = query.view()
-    query.warn(found for found in view.problems if found.code in ("unreadable", "remote-failed"))
+    answer = query.answer()
+    query.warn(found for found in answer.problems if found.code in ("unreadable", "remote-failed"))
     name, file, asked = subject, None, None
-    path = view.context.typed_path(subject)
-    is_name = any(skill.name == subject for skill in view.candidates)
+    path = answer.context.typed_path(subject)
+    is_name = any(skill.name == subject for skill in answer.candidates)
     if not is_name and (file := absence.skill_file_at(path)):
-        asked = _found_as(view, file)
+        asked = _found_as(answer, file)
         name = asked.name if asked else absence.name_in(file)
 
-    own = [skill for skill in view.candidates if skill.name == name]
+    own = [skill for skill in answer.candidates if skill.name == name]
     if not own and not file:  # The folder may be called so, and the header otherwise.
-        own = [skill for skill in view.candidates if os.path.basename(skill.directory) == name]
+        own = [skill for skill in answer.candidates if os.path.basename(skill.directory) == name]
     winner = next((s for s in own if s.status == ACTIVE and s.name == name), None)
-    lines = _sources(view)
+    lines = _sources(answer)
     order = {(line.source, line.kind): number for number, line in enumerate(lines, 1)}
     verdicts = [
-        Verdict(skill, order[skill.origin.label, skill.source], *_reason(view, skill, name, own))
+        Verdict(skill, order[skill.origin.label, skill.source], *_reason(answer, skill, name, own))
         for skill in own
     ]
     if file:
-        absent = [] if asked else [absence.explain(view, file)]
+        absent = [] if asked else [absence.explain(answer, file)]
     else:
-        absent = [] if winner else absence.search(view, name)
+        absent = [] if winner else absence.search(answer, name)
     absent = [_as_it_fares_there(query, each) for each in absent[:_LOOKED_UP]] + absent[_LOOKED_UP:]
     shadowed = [skill for skill in own if skill.status == SHADOWED]
     rule = None
     if winner:
-        rule = _rule(view.agent, winner, shadowed[0]) if shadowed else verdicts[0].reason
+        rule = shadowed[0].reason.cause if shadowed and shadowed[0].reason else verdicts[0].reason
     in_effect = bool(asked and asked.status == ACTIVE) if file else winner is not None
-    near = [] if own or absent else view.near_names(name)
+    near = [] if own or absent else answer.near_names(name)
     return Explanation(name, in_effect, winner, shadowed, rule, lines, verdicts, absent, near)
 
 
@@ -85,7 +85,7 @@ def _as_it_fares_there(query: Query, absent: Absence) -> Absence:
     there = query._replace(context=query.context._replace(cwd=absent.applies_in)).offline()
     name = absence.name_in(absent.location)
     try:
-        winner = there.view(name).by_name.get(name)
+        winner = there.answer(name).by_name.get(name)
     except ConfigError:
         return absent
     if winner is None or winner.location == absent.location:
@@ -94,21 +94,21 @@ def _as_it_fares_there(query: Query, absent: Absence) -> Absence:
     return absent._replace(cause=cause, fix="rename it, or remove that one")
 
 
-def _found_as(view: Resolution, file: str) -> Skill | None:
-    exact = next((skill for skill in view.candidates if skill.location == file), None)
+def _found_as(answer: Answer, file: str) -> Skill | None:
+    exact = next((skill for skill in answer.candidates if skill.location == file), None)
     if exact or os.path.basename(file) != SKILL_FILE:
         return exact
     real = os.path.realpath(file)
     return next(
-        (skill for skill in view.candidates if view.config.real(skill.location) == real), None
+        (skill for skill in answer.candidates if answer.config.real(skill.location) == real), None
     )
 
 
-def _sources(view: Resolution) -> list[SourceLine]:
-    files = {(skill.origin.label, skill.source, skill.id) for skill in view.candidates}
+def _sources(answer: Answer) -> list[SourceLine]:
+    files = {(skill.origin.label, skill.source, skill.found_at) for skill in answer.candidates}
     counts = Counter(file[:2] for file in files)
     lines: dict[tuple[str, str], SourceLine] = {}
-    for place in view.plan.sources:
+    for place in answer.resolutions[0].plan.sources:
         key = (place.label, place.kind)
         config = f"{place.entry.file}:{place.entry.line}" if place.entry else None
         lines.pop(key, None)  # A source that is listed twice counts where it comes last.
@@ -116,41 +116,36 @@ def _sources(view: Resolution) -> list[SourceLine]:
     return list(lines.values())
 
 
-def _rule(agent: Agent, winner: Skill, loser: Skill) -> str:
-    weak = agent.repairs | faults.FOREIGN
-    if loser.faults & weak and not winner.faults & weak:
-        return f"a file that {agent.name} cannot load never shadows one that it can"
-    if same_file(winner, loser):
-        return "both paths lead to one file, and the later path stands"
-    if is_tie(agent, winner, loser):
-        return f"{agent.name} may choose either (a race); skilldb takes the later path"
-    if winner.origin == loser.origin:
-        return "the later entry of the index wins"
-    return "the later source wins"
-
-
-def _reason(view: Resolution, skill: Skill, name: str, own: list[Skill]) -> tuple[str, str | None]:
+def _reason(answer: Answer, skill: Skill, name: str, own: list[Skill]) -> tuple[str, str | None]:
     if skill.faults & faults.UNREADABLE and skill.origin.remote:
         return "its cached copy is missing or altered", "run `skilldb remote refresh`"
     if skill.status == SKIPPED:
-        found = [p for p in view.problems if p.path == skill.location and p.severity == "error"]
-        code = "unreadable" if skill.faults & faults.UNREADABLE else "out-of-reach"
-        first = found[0] if found else problem(code, skill.location, 0, "see the warning")
-        line = f" (line {first.line})" if first.line else ""
-        return first.cause.removeprefix("skipped: ") + line, first.fix
+        fatal = answer.resolutions[0].plan.agent.skips | faults.UNUSABLE
+        found = file_faults(answer.synced, skill, fatal)
+        if skill.faults & faults.UNREADABLE:
+            found = [StoredProblem("unreadable", 0, "see the warning")]
+        elif skill.faults & faults.OUT_OF_REACH:
+            found = [StoredProblem("out-of-reach")]
+        first = problem(found[0].code, skill.location, found[0].line, found[0].detail)
+        return first.cause + (f" (line {first.line})" if first.line else ""), first.fix
     if skill.name != name:
         return f"its name is '{skill.name}', whatever its folder is called", "ask for that name"
-    if skill.off_because:
-        return skill.off_because
-    if skill.status == SHADOWED:
-        return _rule(view.agent, own[0], skill), "rename it, or remove the winner"
+    if skill.reason:
+        return skill.reason.cause, skill.reason.fix
     rivals = [other for other in own if other is not skill and other.status != SKIPPED]
     reason = "it is the only one that loads"
     if rivals:
-        kept = view.agent.duplicates == "kept"
-        reason = f"{view.agent.name} keeps every duplicate" if kept else "it outranks the others"
+        kept = answer.resolutions[0].plan.agent.duplicates == "kept"
+        reason = (
+            f"{answer.resolutions[0].plan.agent.name} keeps every duplicate"
+            if kept
+            else "it outranks the others"
+        )
     if skill.state == "repaired":
-        reason += f", once repaired: {view.agent.name} itself skips it"
-    if skill.permission == "deny":
-        return f"{reason}; permission.skill denies it to the agent", "change that rule"
+        reason += f", once repaired: {answer.resolutions[0].plan.agent.name} itself skips it"
+    if skill.permission == "deny" and answer.resolutions[0].plan.permission:
+        return (
+            f"{reason}; {answer.resolutions[0].plan.permission.setting} denies it to the agent",
+            "change that rule",
+        )
     return reason, None

@@ -1,35 +1,39 @@
 """What differs between two manifests. `scan`, `watch`, `verify` and `diff` all report this."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from skilldb.agents.config_reader import Keys
-from skilldb.changes.manifest import Item, Manifest, winner_in
-from skilldb.changes.text_diff import text_diff as text_diff
+from skilldb.changes.manifest import Manifest, SkillRecord, winner_in
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.model.layout import ROOT, SKILL_FILE
+from skilldb.model.moves import find_moves
+from skilldb.model.source import Keys
+
+DifferenceKind = Literal["added", "changed", "moved", "removed", "winner", "config"]
 
 
 class FileChange(NamedTuple):
+    """One file of a skill, and what happened to it in words, such as "edited"."""
+
     path: str
     change: str
 
 
 class Difference(NamedTuple):
-    """`path` is a skill's folder or URL, or a config file. `previous` is where a moved skill was,
-    or the skill that won before."""
+    """One change: to a skill, to which skill wins a name, or to a config file."""
 
-    kind: str  # added, changed, moved, removed, winner or config
-    name: str
-    path: str
-    previous: str | None = None
+    kind: DifferenceKind
+    name: str  # The skill's name. Empty for a config file.
+    path: str  # The skill's folder or URL, or the config file.
+    previous: str | None = None  # Where a moved skill was, or the skill that won before.
     files: Sequence[FileChange] = ()
     packages: Sequence[str] = ()  # Where it wins, each standing for the folders below it too.
-    agents: Sequence[str] = ()
+    agents: Sequence[str] = ()  # For whom the winner changed.
     detail: str = ""
-    item: Item | None = None
-    diff: str | None = None
+    item: SkillRecord | None = None  # The skill as it is now, or as it was before it was removed.
+    diff: str | None = None  # This and the next two are known only between commits.
     commit: str | None = None
     author: str | None = None
 
@@ -37,16 +41,83 @@ class Difference(NamedTuple):
     def summary(self) -> str:
         """What changed, in words."""
         if self.kind == "winner":
-            where = ", ".join(self.packages)
-            return f"now wins instead of {self.previous} in {where} ({', '.join(self.agents)})"
-        parts = [f"from {self.previous}"] if self.previous else []
-        parts += [self.detail] if self.detail else []
-        return "; ".join(parts + [f"{file.path} {file.change}" for file in self.files])
+            packages = ", ".join(self.packages)
+            agents = ", ".join(self.agents)
+            return f"now wins instead of {self.previous} in {packages} ({agents})"
+        parts = []
+        if self.previous:
+            parts.append(f"from {self.previous}")
+        if self.detail:
+            parts.append(self.detail)
+        parts += [f"{file.path} {file.change}" for file in self.files]
+        return "; ".join(parts)
+
+
+def compare(old: Manifest, new: Manifest) -> list[Difference]:
+    """The changes to skills, sorted by name, then those to winners, then those to config files."""
+    gone = {key: _identity(item) for key, item in old.items.items() if key not in new.items}
+    arrived = {key: _identity(item) for key, item in new.items.items() if key not in old.items}
+    moved_from = find_moves(gone, arrived)
+    moved_to = {origin: key for key, origin in moved_from.items()}
+
+    found = []
+    for key, item in new.items.items():
+        if key in moved_from:
+            origin = moved_from[key]
+            moved = _skill_difference("moved", key, new)._replace(previous=origin)
+            found.append(_with_edits(moved, old.items[origin], item))
+        elif key in arrived:
+            found.append(_skill_difference("added", key, new))
+        elif old.items[key].files != item.files or old.items[key].name != item.name:
+            changed = _skill_difference("changed", key, new)
+            found.append(_with_edits(changed, old.items[key], item))
+    found += [_skill_difference("removed", key, old) for key in gone if key not in moved_to]
+    found.sort(key=lambda difference: (difference.name, difference.path))
+    return [*found, *_winner_changes(old, new, moved_to), *_config_changes(old, new)]
+
+
+def _identity(item: SkillRecord) -> Hashable:
+    """What stays the same when a skill moves: its name, and the content of its SKILL.md."""
+    state = item.files.get(SKILL_FILE)
+    if state is None:
+        return (item.name,)
+    return (item.name, state.sha256)
+
+
+def _skill_difference(kind: DifferenceKind, key: str, manifest: Manifest) -> Difference:
+    item = manifest.items[key]
+    wins_in: set[str] = set()
+    for by_package in manifest.winners.get(item.name, {}).values():
+        wins_in.update(package for package, winner in by_package.items() if winner == key)
+    return Difference(kind, item.name, key, packages=sorted(wins_in), item=item)
+
+
+def _with_edits(difference: Difference, before: SkillRecord, after: SkillRecord) -> Difference:
+    detail = ""
+    if before.name != after.name:
+        detail = f"renamed from {before.name}"
+    return difference._replace(files=file_changes(before.files, after.files), detail=detail)
+
+
+def file_changes(old: Files, new: Files) -> list[FileChange]:
+    """The files that differ, sorted by path."""
+    changes = []
+    for path in sorted(old.keys() | new.keys()):
+        # The skill's own folder is always there, though it is listed only when it is a link.
+        unlisted = FileState(None) if path == ROOT else None
+        before = old.get(path, unlisted)
+        after = new.get(path, unlisted)
+        if before != after:
+            changes.append(FileChange(path, describe(before, after)))
+    return changes
 
 
 def describe(old: FileState | None, new: FileState | None) -> str:
-    if old is None or new is None:
-        return "added" if old is None else "removed"
+    """What happened to a file, in words. None stands for no file."""
+    if old is None:
+        return "added"
+    if new is None:
+        return "removed"
     words = []
     if old.link != new.link:
         words.append(f"now links to {new.link}" if new.link else "is no longer a link")
@@ -57,93 +128,78 @@ def describe(old: FileState | None, new: FileState | None) -> str:
     return ", ".join(words)
 
 
-def file_changes(old: Files, new: Files) -> list[FileChange]:
-    changes = []
-    for path in sorted(old.keys() | new.keys()):
-        absent = FileState(None) if path == ROOT else None
-        if (before := old.get(path, absent)) != (after := new.get(path, absent)):
-            changes.append(FileChange(path, describe(before, after)))
-    return changes
-
-
-def compare(old: Manifest, new: Manifest) -> list[Difference]:
-    def about(kind: str, key: str, side: Manifest, origin: str | None = None) -> Difference:
-        item = side.items[key]
-        wins = side.winners.get(item.name, {}).values()
-        packages = sorted({at for by_package in wins for at, k in by_package.items() if k == key})
-        found = Difference(kind, item.name, key, packages=packages, item=item)
-        if origin is None:
-            return found
-        before = old.items[origin]
-        return found._replace(
-            previous=origin if origin != key else None,
-            files=file_changes(before.files, item.files),
-            detail=f"renamed from {before.name}" if before.name != item.name else "",
-        )
-
-    def content(item: Item) -> tuple[str, FileState | None]:
-        state = item.files.get(SKILL_FILE)
-        return item.name, state and state._replace(link=None, executable=False)
-
-    gone: dict[tuple[str, FileState | None], list[str]] = {}
-    for key in sorted(old.items.keys() - new.items.keys(), reverse=True):
-        gone.setdefault(content(old.items[key]), []).append(key)
-    found, moves = [], {}
-    for key, item in new.items.items():
-        if before := old.items.get(key):
-            if before.files != item.files or before.name != item.name:
-                found.append(about("changed", key, new, key))
-        elif origins := gone.get(content(item)):
-            moves[origin := origins.pop()] = key
-            found.append(about("moved", key, new, origin))
-        else:
-            found.append(about("added", key, new))
-    found += [about("removed", key, old) for keys in gone.values() for key in keys]
-    found.sort(key=lambda difference: (difference.name, difference.path))
-    return [*found, *_winner_changes(old, new, moves), *_config_changes(old, new)]
-
-
-def _winner_changes(old: Manifest, new: Manifest, moves: dict[str, str]) -> Iterator[Difference]:
-    changed = [name for name, now in new.winners.items() if old.winners.get(name, now) != now]
-    for name in sorted(changed):
-        takeovers: dict[tuple[str, str], tuple[set[str], set[str]]] = {}
+def _winner_changes(old: Manifest, new: Manifest, moved_to: dict[str, str]) -> Iterator[Difference]:
+    """One difference for each skill that took a name over from another. A move is no takeover."""
+    for name in sorted(old.winners.keys() & new.winners.keys()):
+        if old.winners[name] == new.winners[name]:
+            continue
+        # Both by the new winner and the old.
+        packages: dict[tuple[str, str], set[str]] = defaultdict(set)
+        agents: dict[tuple[str, str], set[str]] = defaultdict(set)
         for agent, after in new.winners[name].items():
             before = old.winners[name].get(agent, {})
             for package in before.keys() | after.keys():
-                was, now = winner_in(before, package), winner_in(after, package)
-                if was and now and moves.get(was, was) != now:
-                    packages, agents = takeovers.setdefault((now, was), (set(), set()))
-                    packages.add(package)
-                    agents.add(agent)
-        for (now, was), (packages, agents) in sorted(takeovers.items()):
-            item = new.items.get(now)
+                was = winner_in(before, package)
+                now = winner_in(after, package)
+                if was and now and moved_to.get(was, was) != now:
+                    packages[now, was].add(package)
+                    agents[now, was].add(agent)
+        for now, was in sorted(packages):
             yield Difference(
-                "winner", name, now, was, (), sorted(packages), sorted(agents), "", item
+                kind="winner",
+                name=name,
+                path=now,
+                previous=was,
+                packages=sorted(packages[now, was]),
+                agents=sorted(agents[now, was]),
+                item=new.items.get(now),
             )
 
 
 def _config_changes(old: Manifest, new: Manifest) -> Iterator[Difference]:
     for file in sorted(old.configs.keys() | new.configs.keys()):
-        if words := describe_config(old.configs.get(file, {}), new.configs.get(file, {})):
-            yield Difference("config", "", file, detail=words)
+        before = old.configs.get(file, {})
+        after = new.configs.get(file, {})
+        if _changed_keys(before, after):
+            yield Difference("config", "", file, detail=describe_config(before, after))
+
+
+def _changed_keys(old: Keys, new: Keys) -> list[str]:
+    return [key for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)]
 
 
 def describe_config(old: Keys, new: Keys) -> str:
-    def words_for(entry: object) -> str:
-        if isinstance(entry, list | tuple):
-            return ": ".join(map(words_for, entry))
-        return entry if isinstance(entry, str) else json.dumps(entry)
-
-    def entries(value: object) -> list[str]:
-        listed = list(value.items()) if isinstance(value, dict) else value
-        return [words_for(entry) for entry in (listed if isinstance(listed, list) else [value])]
-
+    """How the skill keys of a config file changed, in words. Empty if they did not."""
     parts = []
-    for key in sorted(old.keys() | new.keys()):
-        if old.get(key) != new.get(key):
-            before, after = entries(old.get(key, [])), entries(new.get(key, []))
-            words = [f"added '{entry}'" for entry in after if entry not in before]
-            words += [f"removed '{entry}'" for entry in before if entry not in after]
-            otherwise = "reordered" if before else "set to []" if key in new else "unset"
-            parts.append(f"{key}: {', '.join(words) or otherwise}")
+    for key in _changed_keys(old, new):
+        before = _config_entries(old.get(key, []))
+        after = _config_entries(new.get(key, []))
+        words = [f"added '{entry}'" for entry in after if entry not in before]
+        words += [f"removed '{entry}'" for entry in before if entry not in after]
+        if words:
+            change = ", ".join(words)
+        elif before:
+            change = "reordered"
+        elif key in new:
+            change = "set to []"
+        else:
+            change = "unset"
+        parts.append(f"{key}: {change}")
     return "; ".join(parts)
+
+
+def _config_entries(value: object) -> list[str]:
+    """The entries of a list or a mapping as text. Any other value is a single entry."""
+    if isinstance(value, dict):
+        return [_entry_text(pair) for pair in value.items()]
+    if isinstance(value, list):
+        return [_entry_text(entry) for entry in value]
+    return [_entry_text(value)]
+
+
+def _entry_text(entry: object) -> str:
+    if isinstance(entry, str):
+        return entry
+    if isinstance(entry, list | tuple):
+        return ": ".join(_entry_text(part) for part in entry)
+    return json.dumps(entry)

@@ -1,4 +1,4 @@
-"""The files that editors keep beside the one being edited."""
+"""Recognising the swap, lock and backup files of editors, which `watch` does not report."""
 
 import os
 import re

@@ -3,40 +3,38 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 
-from skilldb.changes.bulk import Versions, fold
+from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import describe
 from skilldb.changes.editors import is_editor_file
 from skilldb.changes.manifest import key_of
 from skilldb.fs.skill_files import Files, list_files, reusable_hashes
 from skilldb.fs.stamps import UNSETTLED, Snapshot
-from skilldb.lookup.delta import Event
-from skilldb.lookup.passes import repository_of
-from skilldb.lookup.skill import Skill
+from skilldb.lookup.answer import Answer
 from skilldb.model import faults
+from skilldb.model.event import Event
 from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.model.problems import Problem, problem
+from skilldb.model.skill import Skill
 from skilldb.model.source import Source
 from skilldb.paths import within
 from skilldb.store import inventories
 from skilldb.store.database import Database
+from skilldb.store.events import add_source_pass
 from skilldb.store.inventories import Inventory
 
 
 def take(
-    database: Database,
-    skills: Iterable[Skill],
-    repository: str | None,
-    rehash: bool = False,
-    *,
-    env: Mapping[str, str] = os.environ,
-    editor_files: bool = True,
+    database: Database, answer: Answer, skills: Iterable[Skill], editor_files: bool = True
 ) -> tuple[dict[str, tuple[Skill, Files]], list[Problem]]:
     """Each readable skill with all its files, by key. What cannot be read keeps its last hash.
 
-    `env` is for git. Without `editor_files`, swap and backup files are neither returned nor
-    logged, and stay news for the next call that wants them.
+    Without `editor_files`, swap and backup files are neither returned nor logged.
     """
-    by_key = {key_of(skill): skill for skill in skills if not skill.faults & faults.UNREADABLE}
+    rehash = answer.context.rehash
+    by_key: dict[str, Skill] = {}
+    for skill in skills:
+        if not skill.faults & faults.UNREADABLE:
+            by_key.setdefault(key_of(skill), skill)
     known = inventories.load(database, by_key)
     found, taken, problems = {}, {}, []
     for key, skill in by_key.items():
@@ -48,7 +46,7 @@ def take(
                 taken[key] = now
         found[key] = (skill, now.files if editor_files else _without_editor_files(now.files))
     if taken:
-        _record(database, by_key, known, taken, repository, env, editor_files)
+        _record(database, by_key, known, taken, answer.repository, answer.context.env, editor_files)
     return found, problems
 
 
@@ -97,8 +95,6 @@ def _record(
     env: Mapping[str, str],
     editor_files: bool,
 ) -> None:
-    from skilldb.store.writes import add_pass
-
     new_skills = [skills[key] for key in taken.keys() - known.keys()]
     moved, left_behind = _from_before_moves(database, new_skills)
     earlier = moved | known
@@ -109,7 +105,7 @@ def _record(
             old, new = _without_editor_files(old), _without_editor_files(new)
         if old != new:
             folder = None if skills[key].origin.remote else now.folder
-            changed[key] = Versions(folder, *_if_subfolders_differ(old, new))
+            changed[key] = FilesBeforeAndAfter(folder, *_if_subfolders_differ(old, new))
     # Git runs before the write lock is taken, so that nobody waits for it.
     folded = dict(zip(changed, fold(list(changed.values()), env), strict=True))
 
@@ -123,9 +119,8 @@ def _record(
         for key, versions in folded.items():
             if key in ours and (events := list(_events(skills[key], versions, key in earlier))):
                 logs.setdefault(skills[key].origin, []).extend(events)
-        for place, log in logs.items():
-            url = place.remote.shown if place.remote else None
-            add_pass(database, place.path, url, repository_of(place, repository), log)
+        for source, log in logs.items():
+            add_source_pass(database, source, repository, log)
 
 
 def _if_subfolders_differ(old: Files, new: Files) -> tuple[Files, Files]:
@@ -147,25 +142,33 @@ def _from_before_moves(
     from skilldb.store.history import moves
 
     moved = moves(database, {skill.origin.path for skill in new}) if new else {}
-    origins = {
-        key_of(skill): key_of(skill._replace(folder=moved[skill.origin.path, skill.folder]))
-        for skill in new
-        if (skill.origin.path, skill.folder) in moved
-    }
+    origins = {}
+    for skill in new:
+        earlier_folder = moved.get((skill.origin.path, skill.folder))
+        if earlier_folder is not None:
+            earlier = skill.replace(file=skill.file._replace(folder=earlier_folder))
+            origins[key_of(skill)] = key_of(earlier)
     old = inventories.load(database, set(origins.values()))
     # If kept, they would be taken for the last known files of a skill that moves back.
     left_behind = [key for key, was in old.items() if not os.path.exists(was.folder)]
     return {key: old[origin] for key, origin in origins.items() if origin in old}, left_behind
 
 
-def _events(skill: Skill, versions: Versions, seen_before: bool) -> Iterator[Event]:
+def _events(skill: Skill, versions: FilesBeforeAndAfter, seen_before: bool) -> Iterator[Event]:
     _, old, files = versions
     for path in sorted((old.keys() | files.keys()) - {ROOT}):
         was, now = old.get(path), files.get(path)
-        # The pass over the source has logged the content of SKILL.md.
-        if was == now or (path == SKILL_FILE and not (was and now and was[1:] != now[1:])):
+        if was == now:
             continue
-        event = "changed" if was and now else describe(was, now) if seen_before else "first-seen"
+        if was and now:
+            # The pass over the source has logged the content of SKILL.md.
+            if path == SKILL_FILE and was._replace(sha256=now.sha256) == now:
+                continue
+            event = "changed"
+        elif path == SKILL_FILE:
+            continue
+        else:
+            event = describe(was, now) if seen_before else "first-seen"
         yield Event(
             event,
             skill.folder,

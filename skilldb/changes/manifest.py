@@ -5,17 +5,19 @@ import os
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from skilldb.agents.config_reader import Keys
-from skilldb.agents.declaration import Agent
 from skilldb.fs.skill_files import Files, FileState
-from skilldb.lookup.skill import ACTIVE, DISABLED, Skill
+from skilldb.lookup.resolve import Resolution
 from skilldb.model.context import Context
 from skilldb.model.layout import without_version
 from skilldb.model.problems import Problem
+from skilldb.model.skill import ACTIVE, DISABLED, Skill
+from skilldb.model.source import PATHS, URLS, Keys
 from skilldb.paths import LOCALE_IS_UTF8, native, portable, within
 
 
-class Item(NamedTuple):
+class SkillRecord(NamedTuple):
+    """A skill as a manifest records it, with the hash of each of its files."""
+
     name: str
     description: str
     location: str
@@ -29,7 +31,9 @@ Winners = dict[str, dict[str, dict[str, str]]]
 
 
 class Manifest(NamedTuple):
-    items: dict[str, Item]  # By key.
+    """All that a later look is compared with."""
+
+    items: dict[str, SkillRecord]  # By key.
     winners: Winners
     configs: dict[str, Keys]
 
@@ -60,12 +64,14 @@ class Manifest(NamedTuple):
         rows, winners, configs = json.loads(text)
         for row in rows.values():
             row[-1] = {path: FileState._make(state) for path, state in row[-1].items()}
-        items = {key: Item._make(row) for key, row in rows.items()}
+        items = {key: SkillRecord._make(row) for key, row in rows.items()}
         return cls(items, winners, configs).with_paths(native)
 
 
-def item_of(skill: Skill, files: Files) -> Item:
-    return Item(skill.name, skill.description, skill.location, skill.source, skill.sha256, files)
+def item_of(skill: Skill, files: Files) -> SkillRecord:
+    return SkillRecord(
+        skill.name, skill.description, skill.location, skill.source, skill.sha256, files
+    )
 
 
 def key_of(skill: Skill) -> str:
@@ -82,24 +88,23 @@ def key_of(skill: Skill) -> str:
 
 
 def add_winners(
-    winners: Winners,
-    agent: Agent,
-    rulings: dict[str, list[Skill]],
-    shorten: Callable[[str], str] = str,
+    winners: Winners, resolutions: Iterable[Resolution], shorten: Callable[[str], str] = str
 ) -> None:
-    if agent.duplicates == "kept":
-        return
-    for package, ruling in rulings.items():
-        where = shorten(package)
-        for skill in ruling:
-            if skill.status == ACTIVE or skill.status == DISABLED:
-                by_package = winners.setdefault(skill.name, {}).setdefault(agent.name, {})
+    """Record each name's winner, where it differs from that of the package above."""
+    for plan, candidates, _ in resolutions:
+        if plan.agent.duplicates == "kept":
+            continue
+        package = shorten(plan.context.cwd)
+        for skill in candidates:
+            if skill.status in (ACTIVE, DISABLED):
+                by_package = winners.setdefault(skill.name, {}).setdefault(plan.agent.name, {})
                 key = shorten(key_of(skill))
-                if not by_package or winner_in(by_package, where) != key:
-                    by_package[where] = key
+                if not by_package or winner_in(by_package, package) != key:
+                    by_package[package] = key
 
 
 def winner_in(by_package: dict[str, str], package: str) -> str | None:
+    """The winner recorded for this package, or else for the nearest above it."""
     while package not in by_package:
         parent = os.path.dirname(package) or "."
         if parent == package:
@@ -120,7 +125,7 @@ def carry_unseen(old: Manifest, new: Manifest, problems: Iterable[Problem]) -> N
     lost = {file: keys for file, keys in old.configs.items() if hidden(file)}
     new.configs.update(lost | new.configs)
     # Without a config file there is no knowing which sources it would have added.
-    adds_sources = any(keys.get("paths") or keys.get("urls") for keys in lost.values())
+    adds_sources = any(keys.get(PATHS) or keys.get(URLS) for keys in lost.values())
     for key in old.items.keys() - new.items.keys():
         if adds_sources or hidden(key):
             item = new.items[key] = old.items[key]
@@ -144,10 +149,10 @@ def carry_skipped(
 
     places = []  # Where the skipped packages had skills from, beyond their own folders.
     for file, keys in old.configs.items():
-        entries = keys.get("paths", [])
+        entries = keys.get(PATHS, [])
         if is_skipped(file):
             new.configs.setdefault(file, keys)
-            places += keys.get("urls", [])
+            places += keys.get(URLS, [])
             if any("{" in entry for entry in entries):
                 places.append(os.sep)  # A placeholder could have led anywhere.
         else:

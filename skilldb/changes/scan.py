@@ -4,16 +4,16 @@ import json
 import os
 from collections.abc import Mapping
 
-from skilldb.audit.packages import survey
 from skilldb.changes import inventory
-from skilldb.changes.bulk import Versions, fold
+from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import Difference, compare, file_changes
 from skilldb.changes.manifest import Manifest, add_winners, carry_skipped, carry_unseen, item_of
 from skilldb.changes.vanished import record_vanished
 from skilldb.fs.skill_files import Files
-from skilldb.lookup.view import Query, new_disk
+from skilldb.lookup.packages import survey
+from skilldb.lookup.query import Query
 from skilldb.model.problems import Problem
-from skilldb.paths import native, portable
+from skilldb.paths import native, portable, worktree_of
 from skilldb.store import inventories
 from skilldb.store.database import Database
 
@@ -22,22 +22,13 @@ def current_manifest(
     database: Database, query: Query, whole_repository: bool, editor_files: bool = True
 ) -> tuple[Manifest, list[Problem], list[str]]:
     """The manifest as of now, the problems met, and the packages that had to be skipped."""
-    context = query.context
-    found = survey(database, query, whole_repository)
-    repository = found.config.worktree(context.cwd)
-    skills, unreadable = inventory.take(
-        database,
-        found.files,
-        repository,
-        context.rehash,
-        env=context.env,
-        editor_files=editor_files,
-    )
+    answer = survey(database, query, whole_repository)
+    skills, unreadable = inventory.take(database, answer, answer.files, editor_files)
     items = {key: item_of(skill, files) for key, (skill, files) in skills.items()}
-    configs = {file: keys for file, keys in found.config.configs.items() if keys}
+    configs = {file: keys for file, keys in answer.config.settings.items() if keys}
     manifest = Manifest(items, {}, configs)
-    add_winners(manifest.winners, query.agent, found.rulings)
-    return manifest, list(dict.fromkeys([*found.problems, *unreadable])), found.skipped
+    add_winners(manifest.winners, answer.resolutions)
+    return manifest, answer.problems + unreadable, answer.skipped_packages
 
 
 def report(old: Manifest, new: Manifest, env: Mapping[str, str]) -> list[Difference]:
@@ -55,7 +46,7 @@ def report(old: Manifest, new: Manifest, env: Mapping[str, str]) -> list[Differe
                 folder = os.path.dirname(each.item.location)
         if each.kind == "removed":
             before, files = files, {}
-        versions.append(Versions(folder, before, files))
+        versions.append(FilesBeforeAndAfter(folder, before, files))
 
     reported = []
     for each, folded in zip(differences, fold(versions, env), strict=True):
@@ -75,25 +66,24 @@ def folder_of_scope(scope: str) -> tuple[str, bool]:
 
 
 def scan(query: Query, whole_repository: bool, rehash: bool) -> list[Difference]:
-    context = query.context._replace(rehash=rehash)
+    """What changed since the last scan of the same scope, which this one then replaces."""
+    query = query.where(rehash=rehash)
+    context = query.context
+    root = worktree_of(context.cwd) if whole_repository else None
+    folder = portable(root or context.cwd)
+    scope = json.dumps([query.agents[0].name, folder, whole_repository, context.no_home])
 
     def work(database: Database) -> tuple[list[Difference], list[Problem]]:
-        folder = new_disk(database, context).worktree(context.cwd) if whole_repository else None
-        scope = json.dumps(
-            [query.agent.name, portable(folder or context.cwd), whole_repository, context.no_home]
-        )
-        record_vanished(database, context, folder)
-        while True:
-            at, stored = inventories.baseline(database, scope) or (None, None)
-            new, problems, skipped = current_manifest(
-                database, query._replace(context=context), whole_repository
-            )
-            old = Manifest.loads(stored) if stored else Manifest({}, {}, new.configs)
+        record_vanished(database, context, root)
+        while True:  # Until no other scan replaces the baseline meanwhile.
+            baseline = inventories.baseline(database, scope)
+            new, problems, skipped = current_manifest(database, query, whole_repository)
+            old = Manifest.loads(baseline.manifest) if baseline else Manifest({}, {}, new.configs)
             carry_unseen(old, new, problems)
-            carry_skipped(old, new, skipped, folder, context)
-            if stored and new == old:
+            carry_skipped(old, new, skipped, root, context)
+            if baseline and new == old:
                 return [], problems
-            if inventories.replace_baseline(database, scope, at, new.dumps()):
+            if inventories.replace_baseline(database, scope, baseline, new.dumps()):
                 return report(old, new, context.env), problems
 
     differences, problems = query.store.audit(work)

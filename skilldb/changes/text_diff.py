@@ -13,20 +13,21 @@ from difflib import Match, SequenceMatcher
 from typing import NamedTuple
 
 _CONTEXT_LINES = 3
-# The search looks this many edits ahead until it has taken _CAREFUL_STEPS, and then far fewer.
-_CAREFUL_EDITS, _HASTY_EDITS = 100, 2
+# The search looks _CAREFUL_EDITS ahead until it has taken _CAREFUL_STEPS, and then _HASTY_EDITS.
+_CAREFUL_EDITS = 100
+_HASTY_EDITS = 2
 _CAREFUL_STEPS = 300_000
 
 Pair = tuple[int, int]  # The positions of one line in the old text and in the new.
 
 
 class _Route(NamedTuple):
-    """A way through both texts, which ends in `equal` matching lines just before its position."""
+    """A series of edits and matching lines that gets to a position in each text."""
 
     old: int
     new: int
-    equal: int = 0
-    earlier: "_Route | None" = None
+    equal: int = 0  # How many lines match between the last edit and this position.
+    earlier: "_Route | None" = None  # The route up to the last edit.
 
 
 def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
@@ -49,6 +50,7 @@ def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
 
 
 def _lines(text: str) -> list[str]:
+    """The lines of a text. A last line with no line end carries diff's note about that."""
     *lines, rest = text.split("\n")
     if rest:
         lines.append(f"{rest}\n\\ No newline at end of file")
@@ -73,16 +75,17 @@ class _Matcher(SequenceMatcher[str]):
         self._steps = 0
 
     def get_matching_blocks(self) -> list[Match]:
-        blocks: list[list[int]] = []
-        follower = None  # The pair that would lengthen the last block.
+        blocks: list[Match] = []
+        next_in_block = None
         for old, new in self._pairs():
-            if (old, new) == follower:
-                blocks[-1][2] += 1
+            if (old, new) == next_in_block:
+                last = blocks.pop()
+                blocks.append(Match(last.a, last.b, last.size + 1))
             else:
-                blocks.append([old, new, 1])
-            follower = (old + 1, new + 1)
-        blocks.append([len(self._before), len(self._after), 0])
-        return [Match(*block) for block in blocks]
+                blocks.append(Match(old, new, size=1))
+            next_in_block = (old + 1, new + 1)
+        blocks.append(Match(len(self._before), len(self._after), size=0))  # difflib's end marker.
+        return blocks
 
     def _pairs(self) -> Iterator[Pair]:
         """Every unchanged line, in order."""
@@ -115,34 +118,35 @@ class _Matcher(SequenceMatcher[str]):
         edits = _CAREFUL_EDITS
         if self._steps > _CAREFUL_STEPS:
             edits = _HASTY_EDITS
-        routes = [_follow_equal_lines(before, after, old, new, None)]
+        routes = [_follow_equal_lines(before, after, _Route(old, new))]
         for _ in range(edits):
             # Of the routes with the same shift between the texts, only the furthest matters.
-            by_shift: dict[int, tuple[int, int, _Route]] = {}
+            by_shift: dict[int, _Route] = {}
             for route in routes:
                 if route.old == len(before) and route.new == len(after):
                     return route
+                # The next edit either deletes a line or inserts one.
                 for old, new in ((route.old + 1, route.new), (route.old, route.new + 1)):
                     rival = by_shift.get(old - new)
                     fits = old <= len(before) and new <= len(after)
-                    if fits and (rival is None or old > rival[0]):
-                        by_shift[old - new] = (old, new, route)
-            routes = [_follow_equal_lines(before, after, *start) for start in by_shift.values()]
+                    if fits and (rival is None or old > rival.old):
+                        by_shift[old - new] = _Route(old, new, earlier=route)
+            routes = [_follow_equal_lines(before, after, route) for route in by_shift.values()]
             self._steps += sum(1 + route.equal for route in routes)
         return max(routes, key=lambda route: route.old + route.new)
 
 
-def _follow_equal_lines(
-    before: list[str], after: list[str], old: int, new: int, earlier: _Route | None
-) -> _Route:
-    start = old
+def _follow_equal_lines(before: list[str], after: list[str], route: _Route) -> _Route:
+    """The route, carried on over the matching lines that come next."""
+    old, new = route.old, route.new
     while old < len(before) and new < len(after) and before[old] == after[new]:
         old += 1
         new += 1
-    return _Route(old, new, old - start, earlier)
+    return _Route(old, new, old - route.old, route.earlier)
 
 
 def _matches_on(route: _Route | None) -> list[Pair]:
+    """The matching lines along a route, in order."""
     backward = []
     while route:
         backward += [(route.old - n, route.new - n) for n in range(1, route.equal + 1)]
@@ -163,13 +167,20 @@ def _unique_pairs(before: list[str], after: list[str]) -> list[Pair]:
 
 def _longest_in_order(pairs: list[Pair]) -> list[Pair]:
     """The most pairs that are in the order of the new text too, found by patience sorting."""
-    ends: list[Pair] = []  # For each length, the chain of that length that ends earliest.
+    ends: list[Pair] = []  # For each length, the last pair of the chain that ends earliest.
+    new_positions: list[int] = []  # Where each of those pairs is in the new text.
     previous: dict[Pair, Pair] = {}
     for pair in pairs:
-        length = bisect_left(ends, pair[1], key=lambda end: end[1])
+        _, new = pair
+        length = bisect_left(new_positions, new)
         if length:
             previous[pair] = ends[length - 1]
-        ends[length : length + 1] = [pair]
+        if length == len(ends):
+            ends.append(pair)
+            new_positions.append(new)
+        else:
+            ends[length] = pair
+            new_positions[length] = new
     chain = ends[-1:]
     while chain and chain[-1] in previous:
         chain.append(previous[chain[-1]])

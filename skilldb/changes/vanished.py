@@ -1,16 +1,17 @@
-"""Passes over stored sources that no question from here leads to."""
+"""Bringing up to date stored sources that no question from here leads to."""
 
 import os
 
-from skilldb.lookup.freshness import read_fresh
-from skilldb.lookup.view import new_disk
+from skilldb.lookup.query import config_reader
+from skilldb.lookup.sync import sync
 from skilldb.model.context import Context
-from skilldb.model.source import Source
-from skilldb.store import reads
+from skilldb.model.source import Source, SourceKey
+from skilldb.store import sources
 from skilldb.store.database import Database
 
 
 def has_vanished(path: str) -> bool:
+    """Whether a path is certainly gone. One that cannot be looked at is not."""
     try:
         os.stat(path)
     except OSError as error:
@@ -18,18 +19,19 @@ def has_vanished(path: str) -> bool:
     return False
 
 
-def pass_over(database: Database, context: Context, keys: list[tuple[str, bool]]) -> None:
+def sync_stored(database: Database, context: Context, keys: list[SourceKey]) -> None:
     """Record how these local sources stand, each in its own repository's history."""
-    disk = new_disk(database, context)
+    config = config_reader(database, context)
     by_repository: dict[str | None, list[Source]] = {}
     for path, hidden in keys:
-        place = Source("project", path, path, hidden=hidden)
-        by_repository.setdefault(disk.worktree(path), []).append(place)
-    for places in by_repository.values():
-        read_fresh(database, disk, context._replace(cwd=places[0].path), places, lambda _: None)
+        source = Source("project", path, path, hidden=hidden)
+        by_repository.setdefault(config.worktree(path), []).append(source)
+    for wanted in by_repository.values():
+        sync(database, config, context._replace(cwd=wanted[0].path), wanted)
 
 
 def record_vanished(database: Database, context: Context, repository: str | None) -> None:
     """Log the removal of the skills of packages that were deleted whole."""
-    stored = reads.sources_below(database, repository) if repository else []
-    pass_over(database, context, [key for key in stored if has_vanished(key[0])])
+    if repository:
+        stored = sources.keys_below(database, repository)
+        sync_stored(database, context, [key for key in stored if has_vanished(key[0])])

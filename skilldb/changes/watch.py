@@ -9,8 +9,8 @@ from skilldb.changes.editors import is_editor_file
 from skilldb.changes.manifest import Manifest, carry_unseen
 from skilldb.changes.scan import current_manifest, report
 from skilldb.errors import ConfigError, SkilldbError
-from skilldb.lookup.live import LiveViews
-from skilldb.lookup.view import Resolution
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.open_index import OpenIndex
 from skilldb.model.problems import Problem, bad_config
 from skilldb.paths import StrPath
 
@@ -23,26 +23,26 @@ _LOOK_ANYWAY = 5.0
 _FILE_GRACE, _FOLDER_GRACE = 0.5, 2.0
 
 
-def watch(views: LiveViews, cwd: StrPath | None) -> Iterator[Difference]:
+def watch(index: OpenIndex, cwd: StrPath | None) -> Iterator[Difference]:
     """Changes from the moment of this call."""
-    return _Watch(views, cwd).follow()
+    return _Watch(index, cwd).follow()
 
 
 class _Watch:
-    def __init__(self, views: LiveViews, cwd: StrPath | None) -> None:
-        self._views = views
+    def __init__(self, index: OpenIndex, cwd: StrPath | None) -> None:
+        self._index = index
         # The folder is held by its path, so one that is deleted and made again is found again.
-        self._asker = views.query(cwd)
-        self._closings = self._asker.store.closings
+        self._query = index.query(cwd)
+        self._closings = self._query.store.closings
         self._told: list[Problem] = []
         self._accept(*self._look())
 
     def follow(self) -> Iterator[Difference]:
-        view, looked = None, 0.0
-        while self._pause(_TICK if view is None or self._views.uses_events(view) else _POLL):
+        answer, looked = None, 0.0
+        while self._pause(_TICK if self._index.uses_events(self._query.context.cwd) else _POLL):
             self._wait_for_folders()
-            previous, view = view, self._view()
-            if view and view is previous and time.monotonic() < looked + _LOOK_ANYWAY:
+            previous, answer = answer, self._answer()
+            if answer and answer is previous and time.monotonic() < looked + _LOOK_ANYWAY:
                 continue
             old = self._manifest
             try:
@@ -53,29 +53,29 @@ class _Watch:
             if not self._is_open():
                 return
             self._accept(new, problems)
-            yield from report(old, new, self._asker.context.env)
-            if view is None:
+            yield from report(old, new, self._query.context.env)
+            if answer is None:
                 self._pause(_POLL)
 
     def _is_open(self) -> bool:
-        return self._asker.store.closings == self._closings
+        return self._query.store.closings == self._closings
 
     def _pause(self, seconds: float) -> bool:
         """Sleep, and say whether the Index is still open."""
         time.sleep(seconds)
         return self._is_open()
 
-    def _view(self) -> Resolution | None:
-        """The same object for as long as nothing changes. None while there is no view."""
+    def _answer(self) -> Answer | None:
+        """The same object for as long as nothing changes. None while there is no answer."""
         try:
-            return self._views.view(self._asker.context.cwd)
+            return self._index.answer(self._query.context.cwd)
         except SkilldbError:
             # The folder is away, which `_look` can bear. It raises any other error again.
             return None
 
     def _look(self) -> tuple[Manifest, list[Problem]]:
-        manifest, problems, _ = self._asker.store.lookup(
-            lambda database: current_manifest(database, self._asker, False, editor_files=False)
+        manifest, problems, _ = self._query.store.lookup(
+            lambda database: current_manifest(database, self._query, False, editor_files=False)
         )
         # The lock file of emacs is a link that leads nowhere, which is not worth a warning.
         noise = [p for p in problems if p.code == "dangling-link" and is_editor_file(p.path)]
@@ -83,10 +83,10 @@ class _Watch:
 
     def _accept(self, manifest: Manifest, problems: list[Problem]) -> None:
         """Make this the state that the next look is compared with."""
-        self._asker.warn(each for each in problems if each not in self._told)
+        self._query.warn(each for each in problems if each not in self._told)
         self._manifest, self._told = manifest, problems
         holding_skills = {os.path.dirname(key) for key in manifest.items}
-        self._folders = set(filter(os.path.isdir, {self._asker.context.cwd, *holding_skills}))
+        self._folders = set(filter(os.path.isdir, {self._query.context.cwd, *holding_skills}))
 
     def _wait_for_folders(self) -> None:
         """Give missing folders time to come back. A look now would log their skills as removed."""

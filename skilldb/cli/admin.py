@@ -9,7 +9,7 @@ from skilldb.cli.output import note, print_json, table, working
 from skilldb.cli.reports import difference_json, print_differences
 
 if TYPE_CHECKING:
-    from skilldb.admin.database import Status
+    from skilldb.admin.database import DatabaseStatus
 
 
 @click.group()
@@ -83,7 +83,7 @@ def db() -> None:
     """
 
 
-def _print_status(status: "Status", as_json: bool) -> None:
+def _print_status(status: "DatabaseStatus", as_json: bool) -> None:
     if as_json:
         return print_json(status)
     revision = status.revision or "no database yet"

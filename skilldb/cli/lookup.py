@@ -8,7 +8,7 @@ import click
 
 from skilldb.cli.app import FINDINGS, App, complete_name, json_option
 from skilldb.cli.output import NEXT_ITEM, note, print_array, print_json, print_text, short, table
-from skilldb.lookup.skill import ACTIVE, Skill
+from skilldb.model.skill import ACTIVE, Skill, SkillText, texts_of
 
 
 def _status(skill: Skill) -> str:
@@ -22,13 +22,7 @@ def _status(skill: Skill) -> str:
 def _as_json(skills: list[Skill], batch: int = 100) -> Iterator[bytes]:
     """Skills in effect, as `print_json` gives them, but without a dictionary for each."""
     for start in range(0, len(skills), batch):
-        objects = [
-            f'{{"name": {quoted(s.name)}, "description": {quoted(s.description)}, '
-            f'"location": {quoted(s.location)}, "source": "{s.origin.kind}", '
-            f'"sha256": "{s.sha256}", "state": "{s.state}", "status": "{s.status}", '
-            f'"permission": "{s.permission}"}}'
-            for s in skills[start : start + batch]
-        ]
+        objects = [skill.json_text() for skill in skills[start : start + batch]]
         yield NEXT_ITEM.join(objects).encode()
 
 
@@ -103,14 +97,16 @@ def debug_skill(app: App, as_json: bool) -> None:
       skilldb debug skill
     """
     skills = app.index.list(app.cwd)
-    bodies = skills[0].texts.encoded("body", skills) if skills else ()
-    print_array(
-        f'{{"name": {quoted(s.name)}, "description": {quoted(s.description)}, '
-        f'"location": {quoted(s.location)}, "content": '.encode()
-        + body
-        + b"}"
-        for s, body in zip(skills, bodies, strict=True)
+    print_array(map(_with_content, skills, texts_of(skills)))
+
+
+def _with_content(skill: Skill, text: SkillText) -> bytes:
+    """The body is stored as JSON, and decoding it only to encode it again would triple the time."""
+    start = (
+        f'{{"name": {quoted(skill.name)}, "description": {quoted(skill.description)}, '
+        f'"location": {quoted(skill.location)}, "content": '
     )
+    return b"".join((start.encode(), text.body, b"}"))
 
 
 @click.command()

@@ -12,7 +12,7 @@ from skilldb import __version__, agents
 from skilldb.cli.app import App
 from skilldb.cli.output import error_line
 from skilldb.errors import NotFoundError, SkilldbError
-from skilldb.fs import parallel as sharing
+from skilldb.fs import parallel
 from skilldb.fs.reading import reason
 
 # For each module: the heading in the help, and its commands.
@@ -73,13 +73,20 @@ def cli(context: click.Context, /, **options: Any) -> None:
         import gc
 
         gc.enable()
-    sharing.may_fork = hasattr(os, "fork") and (os.cpu_count() or 1) > 1
+    parallel.may_fork = hasattr(os, "fork") and (os.cpu_count() or 1) > 1
 
 
 def _unexpected(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error.filename}: {reason(error)}" if error.filename else reason(error)
     return f"{type(error).__name__}: {error}; set SKILLDB_DEBUG=1 to see where"
+
+
+def _discard_output() -> None:
+    """Otherwise Python would try again, as it exits, to write what is still buffered."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for descriptor in (1, 2):
+        os.dup2(nowhere, descriptor)
 
 
 def run() -> int:
@@ -101,6 +108,7 @@ def run() -> int:
     except BrokenPipeError:
         status = _CLOSED_PIPE
     except (click.Abort, KeyboardInterrupt):
+        _discard_output()
         return 130
     except click.ClickException as error:
         error.show()
@@ -115,5 +123,10 @@ def run() -> int:
         app.print_warnings()
         if message:
             error_line("error", message)
+    try:
         sys.stdout.flush()
+        stdout.flush()
+        sys.stderr.flush()
+    except OSError:
+        _discard_output()
     return status

@@ -1,4 +1,10 @@
-"""Printing. A terminal gets aligned colour, a pipe plain lines, and skill text stays text."""
+"""Printing for people and for programs.
+
+A terminal gets aligned columns, colour and short paths. A pipe gets plain tab-separated lines or
+JSON. Text from a skill is untrusted, so its control and invisible characters are spelled out.
+
+Every command loads this module, so `rich` is imported only when there is a terminal to draw on.
+"""
 
 import json
 import os
@@ -11,36 +17,45 @@ import click
 
 from skilldb.text import inert, one_line, trim_cut
 
-NEXT_ITEM = ",\n"
+NEXT_ITEM = ",\n"  # What stands between the items of a JSON array from `print_array`.
 
-_COLOURS = {
+_WORDS_BY_COLOUR = {
     "green": ("active", "added", "wins", "fresh", "allowed", "present", "alias", "first-seen"),
     "yellow": ("shadowed", "changed", "moved", "warning", "repaired", "due", "identical", "config"),
     "red": ("skipped", "removed", "error", "winner", "conflict", "denied", "stale", "failed"),
 }
-_COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
+_COLOUR_OF = {word: colour for colour, words in _WORDS_BY_COLOUR.items() for word in words}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def styled(text: str, stream: TextIO | None = None, **style: Any) -> str:
-    plain = not (stream or sys.stdout).isatty() or os.environ.get("NO_COLOR")
-    return text if plain or os.environ.get("TERM") == "dumb" else click.style(text, **style)
+    """The text in a `click.style`, if the stream (by default stdout) should show colour."""
+    if not (stream or sys.stdout).isatty():
+        return text
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return click.style(text, **style)
 
 
 def status_word(word: str, stream: TextIO | None = None) -> str:
+    """A word such as `active` or `error` in its colour. Any other text is left as it is."""
     colour = _COLOUR_OF.get(word.strip())
-    return styled(word, stream, fg=colour) if colour else word
+    if colour is None:
+        return word
+    return styled(word, stream, fg=colour)
 
 
 def error_line(label: str, message: str) -> None:
-    # A warning starts with its place, as editors expect of `path:line: cause`.
-    prefix = (
-        f"{status_word(label, sys.stderr)}: " if label == "error" or sys.stderr.isatty() else ""
-    )
-    print(prefix + one_line(message), file=sys.stderr, flush=True)
+    """Print an error or a warning to stderr."""
+    line = one_line(message)
+    # In a pipe a warning has no label, since editors expect a line to start with `path:line:`.
+    if label == "error" or sys.stderr.isatty():
+        line = f"{status_word(label, sys.stderr)}: {line}"
+    print(line, file=sys.stderr, flush=True)
 
 
 def note(message: str) -> None:
-    """For a person only: a pipe gets nothing but data."""
+    """Print a remark for a person at a terminal. A pipe gets nothing but data."""
     if sys.stdout.isatty():
         print(one_line(message))
 
@@ -49,45 +64,69 @@ def print_text(text: str) -> None:
     sys.stdout.write(inert(text))
 
 
+def visible_diff(diff: str) -> str:
+    """A diff that is safe to show, and in which a change of line ends can be seen."""
+    return inert(diff.replace("\r", "\\r"))
+
+
 def print_diff(diff: str) -> None:
-    colours = {"+": "green", "-": "red", "@": "cyan"}
-    for line in inert(diff.replace("\r", "\\r")).removesuffix("\n").split("\n"):
-        print(styled(line, fg=colours[line[0]]) if line[:1] in colours else line)
+    for line in visible_diff(diff).removesuffix("\n").split("\n"):
+        colour = _DIFF_COLOURS.get(line[:1])
+        print(styled(line, fg=colour) if colour else line)
 
 
 def short(path: str | None, cwd: str | None) -> str:
-    """A path as a person at a terminal would write it. A pipe gets it whole."""
-    if not path or not sys.stdout.isatty() or not os.path.isabs(path):
-        return path or ""
-    home = os.path.expanduser("~")
+    """The shortest way to write a path: whole, relative, or from `~`. A pipe gets it whole."""
+    if not path:
+        return ""
+    if not sys.stdout.isatty() or not os.path.isabs(path):
+        return path
     forms = [path, os.path.relpath(path, os.path.realpath(cwd or "."))]
-    forms += ["~" + path[len(home) :]] if path.startswith(home + os.sep) else []
+    home = os.path.expanduser("~")
+    if path.startswith(home + os.sep):
+        forms.append("~" + path.removeprefix(home))
     return min(forms, key=len)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], clip: bool = False) -> None:
-    """With `clip`, a terminal's last column ends at the window's edge."""
-    cells = [[one_line("" if cell is None else str(cell)) for cell in row] for row in rows]
+    """Print aligned columns to a terminal, or tab-separated rows with no headings to a pipe.
+
+    With `clip`, a terminal's last column ends at the window's edge.
+    """
+    text_rows = [[_cell_text(cell) for cell in row] for row in rows]
     if not sys.stdout.isatty():
-        sys.stdout.write("".join("\t".join(row) + "\n" for row in cells))
-        return
-    if not cells:
-        return
+        sys.stdout.write("".join("\t".join(row) + "\n" for row in text_rows))
+    elif text_rows:
+        _print_aligned(headings, text_rows, clip)
+
+
+def _cell_text(cell: object) -> str:
+    return "" if cell is None else one_line(str(cell))
+
+
+def _print_aligned(headings: Sequence[str], rows: list[list[str]], clip: bool) -> None:
     import shutil
 
     from rich.cells import cell_len, set_cell_size
 
-    lines = [[one_line(heading).upper() for heading in headings], *cells] if headings else cells
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)][:-1]
-    room = max(20, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))
-    for number, (*first, last) in enumerate(lines):
+    if headings:
+        rows = [[one_line(heading).upper() for heading in headings], *rows]
+    # The last column is not padded. It gets the room that the others leave.
+    columns = list(zip(*rows, strict=True))
+    widths = [max(map(cell_len, column)) for column in columns[:-1]]
+    gap = "  "
+    used = sum(widths) + len(gap) * len(widths)
+    room = max(20, shutil.get_terminal_size().columns - used)
+
+    for number, row in enumerate(rows):
+        *leading, last = row
         if clip and cell_len(last) > room:
             last = trim_cut(set_cell_size(last, room - 1)) + "…"
-        padded = [*map(set_cell_size, first, widths), last]
+        cells = [*map(set_cell_size, leading, widths), last]
         if headings and number == 0:
-            print(styled("  ".join(padded).rstrip(), bold=True))
+            print(styled(gap.join(cells).rstrip(), bold=True))
         else:
-            print("  ".join(map(status_word, padded)).rstrip())
+            print(gap.join(map(status_word, cells)).rstrip())
 
 
 def plain(value: Any) -> Any:
@@ -95,39 +134,46 @@ def plain(value: Any) -> Any:
     if hasattr(value, "to_json"):
         return value.to_json()
     if hasattr(value, "_asdict"):
-        fields = {name: plain(field) for name, field in zip(value._fields, value, strict=True)}
-        return fields.pop("skill") | fields if "skill" in fields else fields
+        fields = plain(value._asdict())
+        if "skill" in fields:
+            skill_fields = fields.pop("skill")
+            return skill_fields | fields
+        return fields
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value
 
 
 def print_json(value: Any) -> None:
-    """ASCII only, so that no character of it can act on a terminal."""
-    print(json.dumps(plain(value), indent=2 if sys.stdout.isatty() else None))
+    """Print a result as JSON. It is all ASCII, so no character of it can act on a terminal."""
+    indent = 2 if sys.stdout.isatty() else None
+    print(json.dumps(plain(value), indent=indent))
 
 
 def print_array(batches: Iterable[bytes]) -> None:
-    """Batches of items that are JSON already, with NEXT_ITEM between those of a batch."""
+    """Print one JSON array. Each batch has items that are JSON already, joined by NEXT_ITEM."""
     with open(sys.stdout.fileno(), "wb", buffering=1 << 18, closefd=False) as stream:
         stream.write(b"[")
-        separator, between = b"", NEXT_ITEM.encode()
-        for batch in batches:
-            stream.write(separator)
+        for number, batch in enumerate(batches):
+            if number > 0:
+                stream.write(NEXT_ITEM.encode())
             stream.write(batch)
-            separator = between
         stream.write(b"]\n")
 
 
 @contextmanager
 def working(what: str, quiet: bool) -> Iterator[Any]:
-    """A spinner on a terminal, with a callback for the progress of downloads."""
+    """Show a spinner on a terminal. Yields a callback for the progress of downloads, or None."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
 
     with Console(stderr=True).status(what) as status:
-        yield lambda done, total, size: status.update(
-            f"{what}: {done} of {total} skills, {size / 1e6:.1f} MB"
-        )
+
+        def show_progress(done: int, total: int, size: int) -> None:
+            status.update(f"{what}: {done} of {total} skills, {size / 1e6:.1f} MB")
+
+        yield show_progress

@@ -1,4 +1,7 @@
-"""Looking through a whole tree of folders, such as a repository, for some names."""
+"""Searching a whole tree of folders, such as a repository, for certain names.
+
+Unlike the walk of a source, a crawl follows no links and remembers nothing for next time.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -12,35 +15,46 @@ _BATCH = 100
 
 
 class Listing(NamedTuple):
-    """What some folders of one level hold."""
+    """What a batch of folders, all at one depth, holds."""
 
-    below: list[str]
+    below: list[str]  # Their subfolders.
     hits: list[tuple[str, str]]  # A folder, and a wanted name in it.
     unreadable: list[tuple[str, str]]  # A folder, and the cause.
-    repositories: list[str]  # Those that were left out as other repositories.
+    repositories: list[str]  # The folders that were left out for being other repositories.
 
 
 def crawl(
     root: str, wanted: Callable[[str], object], depth: int | None = None, nested: bool = True
 ) -> Iterator[Listing]:
-    """Level by level. Enters no link and no `.git`, and other repositories only if `nested`."""
-    level, reached = [root], 0
-    while level and (depth is None or reached <= depth):
-        listings = share(partial(_list, wanted, nested or not reached), level, _BATCH)
-        level, reached = [], reached + 1
-        for _, listing in listings:
-            level += listing.below
+    """List `root` and the folders down to `depth` levels below it, level by level.
+
+    No link and no `.git` is entered, and other repositories only if `nested`.
+    """
+    folders = [root]
+    level = 0
+    while folders and (depth is None or level <= depth):
+        enter_repositories = nested or level == 0  # The root may be a repository itself.
+        subfolders = []
+        for _, listing in share(partial(_list, wanted, enter_repositories), folders, _BATCH):
+            subfolders += listing.below
             yield listing
+        folders = subfolders
+        level += 1
 
 
-def _list(wanted: Callable[[str], object], nested: bool, folders: Sequence[str]) -> Listing:
-    listing = Listing([], [], [], [])
+def _list(
+    wanted: Callable[[str], object], enter_repositories: bool, folders: Sequence[str]
+) -> Listing:
+    listing = Listing(below=[], hits=[], unreadable=[], repositories=[])
     for folder in folders:
-        below, hits, is_repository = [], [], False
+        below = []
+        hits = []
+        is_repository = False
         try:
             with os.scandir(folder) as scan:
                 for item in scan:
-                    if (name := item.name) == ".git":
+                    name = item.name
+                    if name == ".git":
                         is_repository = True
                         continue
                     if item.is_dir(follow_symlinks=False):
@@ -50,7 +64,7 @@ def _list(wanted: Callable[[str], object], nested: bool, folders: Sequence[str])
         except OSError as error:
             if error.errno not in ABSENT:
                 listing.unreadable.append((folder, reason(error)))
-        if is_repository and not nested:
+        if is_repository and not enter_repositories:
             listing.repositories.append(folder)
         else:
             listing.below.extend(below)

@@ -1,4 +1,7 @@
-"""Sharing a long job with a second processor. Threads would only take turns."""
+"""Sharing a long job with a forked child, to use a second processor.
+
+Threads would not help, as the work is Python code that holds the interpreter's lock.
+"""
 
 import os
 import threading
@@ -9,7 +12,7 @@ from typing import BinaryIO, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_WORTH_A_FORK = 16  # Batches.
+_FEWEST_BATCHES_TO_FORK = 16
 _PIPE_BYTES = 1 << 20
 
 # Only the command line sets this: a library must not fork a program that it knows nothing about.
@@ -21,63 +24,88 @@ def share(
     items: Sequence[T],
     size: int,
 ) -> Iterator[tuple[int, R]]:
-    """`work` on each batch of `size` items, with the position of its first item, in any order.
+    """Yield `(start, work(batch))` for each batch of `size` items, in any order.
 
-    A batch should take about a millisecond. `work` may only read, as some of it is done twice.
+    A batch should take about a millisecond, and its result must pickle. `work` must change
+    nothing, as it may run in another process, and twice for the same batch.
     """
     starts = range(0, len(items), size)
 
-    def batch(start: int) -> tuple[int, R]:
+    def run_batch(start: int) -> tuple[int, R]:
         return start, work(items[start : start + size])
 
-    if len(starts) < _WORTH_A_FORK or not may_fork or threading.active_count() > 1:
-        yield from map(batch, starts)
-        return
+    # With another thread running, a child could inherit a lock that nobody will release.
+    if may_fork and len(starts) >= _FEWEST_BATCHES_TO_FORK and threading.active_count() == 1:
+        yield from _run_with_child(run_batch, starts)
+    else:
+        yield from map(run_batch, starts)
 
+
+def _run_with_child(run_batch: Callable[[int], R], starts: range) -> Iterator[R]:
+    """A child works from the front and this process from the back, until they meet.
+
+    So a child that is slow, or dies, leaves no work undone.
+    """
     import pickle
     from select import select
 
-    # A child works from the front and this process from the back, until they meet. So a child
-    # that is slow, or dies, leaves no work undone.
-    with _sent_by_child(pickle.dumps(batch(start)) for start in starts) as pipe:
-        senders = [pipe]
-        while starts:
-            if select(senders, (), (), 0)[0]:
+    messages = (pickle.dumps(run_batch(start)) for start in starts)
+    with _pipe_from_child(messages) as pipe:
+        remaining = starts
+        open_pipes = [pipe]
+        while remaining:
+            ready, _, _ = select(open_pipes, (), (), 0)
+            if ready:
                 try:
-                    result, starts = pickle.load(pipe), starts[1:]
+                    result = pickle.load(pipe)
                 except (EOFError, pickle.UnpicklingError):
-                    senders.clear()
+                    open_pipes.clear()  # The child has died.
                     continue
+                remaining = remaining[1:]
             else:
-                result, starts = batch(starts[-1]), starts[:-1]
+                result = run_batch(remaining[-1])
+                remaining = remaining[:-1]
             yield result
 
 
 @contextmanager
-def _sent_by_child(messages: Iterator[bytes]) -> Iterator[BinaryIO]:
-    """A pipe that a forked child makes the messages for. It may end at any point."""
+def _pipe_from_child(messages: Iterator[bytes]) -> Iterator[BinaryIO]:
+    """Fork a child that makes the messages and writes them to the pipe.
+
+    The pipe may end at any point, and is empty if the fork fails.
+    """
     import fcntl
 
-    reading, writing = os.pipe()
-    with suppress(AttributeError, OSError):  # Where it can be had, room lets the child run ahead.
-        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    parent, child = os.getpid(), None
+    read_end, write_end = os.pipe()
+    # A larger pipe lets the child run further ahead. Only Linux has the setting.
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    parent = os.getpid()
+    child = None
     try:
         with suppress(OSError):
-            if (child := os.fork()) == 0:
-                os.close(reading)
-                with open(writing, "wb") as sink:
-                    for message in messages:
-                        sink.write(message)
-                        sink.flush()
+            child = os.fork()
+            if child == 0:
+                os.close(read_end)
+                _send(messages, write_end)
     finally:
         if os.getpid() != parent:
-            os._exit(0)  # Whatever happened, it must not run the parent's clean-up.
-    os.close(writing)
+            os._exit(0)  # Whatever happened, the child must not run the parent's clean-up.
+
+    os.close(write_end)
     try:
-        with open(reading, "rb") as pipe:
+        with open(read_end, "rb") as pipe:
             yield pipe
     finally:
-        with suppress(ChildProcessError):
-            if child:
-                os.waitpid(child, 0)  # The closed pipe ends it.
+        if child:
+            # The pipe is closed now, so a child that is still working ends at its next write.
+            with suppress(ChildProcessError):
+                os.waitpid(child, 0)
+
+
+def _send(messages: Iterator[bytes], descriptor: int) -> None:
+    with open(descriptor, "wb") as pipe:
+        for message in messages:
+            pipe.write(message)
+            pipe.flush()

@@ -1,4 +1,7 @@
-"""Reading files that may be huge, or not files at all."""
+"""Reading and hashing files that we did not write, which may be huge, or be pipes or devices.
+
+`hashlib` is imported where it is used, since a lookup that finds nothing changed hashes nothing.
+"""
 
 import errno
 import os
@@ -8,15 +11,19 @@ import stat
 _FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _CHUNK = 1024 * 1024
 
+# The errors which mean that nothing is at a path. Any other means that it cannot be seen.
 ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class TooLargeError(OSError):
+    """The file has more bytes than the caller's limit."""
+
     def __init__(self, limit: int) -> None:
         super().__init__(errno.EFBIG, f"the file is over the limit of {limit >> 20} MiB")
 
 
 def _open(path: str) -> tuple[int, int]:
+    """The descriptor and size of a regular file."""
     descriptor = os.open(path, _FLAGS)
     status = os.fstat(descriptor)
     if not stat.S_ISREG(status.st_mode):
@@ -26,12 +33,17 @@ def _open(path: str) -> tuple[int, int]:
 
 
 def read_bytes(path: str, limit: int) -> bytes:
+    """A regular file's content. Raises TooLargeError if it has more than `limit` bytes."""
     descriptor, size = _open(path)
     try:
         if size > limit:
             raise TooLargeError(limit)
+        # Asking for one byte more shows, in the same call, whether the file has grown.
         data = os.read(descriptor, size + 1)
-        while len(data) != size and (more := os.read(descriptor, _CHUNK)):
+        while len(data) != size:
+            more = os.read(descriptor, _CHUNK)
+            if not more:
+                break
             data += more
             if len(data) > limit:
                 raise TooLargeError(limit)
@@ -51,9 +63,11 @@ def hash_file(path: str) -> tuple[str, bool]:
     import hashlib
 
     descriptor, size = _open(path)
-    digest, has_cr = hashlib.sha256(), False
+    chunk_size = min(max(size, 4096), _CHUNK)  # A small file needs no large buffer.
+    digest = hashlib.sha256()
+    has_cr = False
     try:
-        while chunk := os.read(descriptor, min(max(size, 4096), _CHUNK)):
+        while chunk := os.read(descriptor, chunk_size):
             digest.update(chunk)
             has_cr = has_cr or b"\r" in chunk
     finally:
@@ -62,4 +76,8 @@ def hash_file(path: str) -> tuple[str, bool]:
 
 
 def reason(error: OSError) -> str:
-    return (error.strerror or type(error).__name__).lower().replace("mib", "MiB")
+    """The cause of an error, worded to stand inside a sentence: "permission denied"."""
+    cause = error.strerror or type(error).__name__
+    if isinstance(error, TooLargeError):
+        return cause  # Our own wording, whose "MiB" must keep its capitals.
+    return cause.lower()

@@ -1,17 +1,20 @@
-"""Stamps: one number for a path's type, size, times and inode, to tell cheaply that it changed."""
+"""Telling cheaply whether paths have changed.
+
+A stamp is one number, a hash of a path's type, size, times and inode. A snapshot has the stamps of
+all the paths that matter below one folder. Every lookup compares snapshots with the disk.
+"""
 
 import os
 import time
 from array import array
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
 from skilldb.fs.parallel import share
 
-# No path has this stamp, so what was recorded with it is always looked at again.
+# No path has this stamp, so a path that was recorded with it is always looked at again.
 UNSETTLED = 0
 # File systems round times, so a second write this soon may leave every field as it was.
 SETTLE_NS = 3_000_000_000
@@ -21,7 +24,10 @@ _FIELDS = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino
 
 
 def stamp(status: os.stat_result) -> int:
-    """The stamp to record. Take it before reading what it vouches for."""
+    """The stamp to record, which is UNSETTLED for a path that changed just now.
+
+    Take `status` before reading the path, so that a write during the read is noticed later.
+    """
     now = time.time_ns()
     if abs(now - status.st_ctime_ns) < SETTLE_NS or abs(now - status.st_mtime_ns) < SETTLE_NS:
         return UNSETTLED
@@ -29,50 +35,68 @@ def stamp(status: os.stat_result) -> int:
 
 
 class Snapshot(NamedTuple):
-    """Paths below one root, with a kind and a stamp each, packed as they are stored."""
+    """Paths below one folder, each with a kind and a stamp, packed as the database stores them."""
 
-    paths: bytes = b""
-    kinds: bytes = b""
-    stamps: bytes = b""
+    paths: bytes = b""  # Relative, with NUL between them.
+    kinds: bytes = b""  # One letter each.
+    stamps: bytes = b""  # One 64-bit integer each.
 
     @classmethod
     def pack(cls, paths: list[str], kinds: Iterable[str], stamps: Iterable[int]) -> "Snapshot":
         return cls(
-            os.fsencode("\0".join(paths)), "".join(kinds).encode(), array("q", stamps).tobytes()
+            paths=os.fsencode("\0".join(paths)),
+            kinds="".join(kinds).encode(),
+            stamps=array("q", stamps).tobytes(),
         )
 
     def path_list(self) -> list[str]:
-        return os.fsdecode(self.paths).split("\0") if self.paths else []
+        if not self.paths:
+            return []
+        return os.fsdecode(self.paths).split("\0")
 
     def stale(self, root: str) -> set[int]:
         """The positions of the paths that may have changed."""
         paths = self.paths.split(b"\0") if self.paths else []
-        parts = share(partial(_current, root), paths, _BATCH)
-        packed = b"".join(part for _, part in sorted(parts))
-        if packed == self.stamps:
+        batches = sorted(share(partial(_current_stamps, root), paths, _BATCH))
+        current = b"".join(stamps for _, stamps in batches)
+        if current == self.stamps:
             return set()
-        now, then = array("q", packed), array("q", self.stamps)
-        return {n for n, (new, old) in enumerate(zip(now, then, strict=True)) if new != old}
+        pairs = zip(array("q", current), array("q", self.stamps), strict=True)
+        return {slot for slot, (now, recorded) in enumerate(pairs) if now != recorded}
 
 
-def _current(root: str, paths: Sequence[bytes]) -> bytes:
-    """The stamps as they are now. A path that cannot be seen has its error number."""
-    folder = None
-    if os.stat in os.supports_dir_fd:
-        with suppress(OSError):
-            folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
-    if folder is None:
-        paths = [os.fsencode(root + os.sep) + path for path in paths]
-    stamps = array("q")
-    # Every lookup runs this for every known path, so the loop stays inside C.
-    pending = map(hash, map(_FIELDS, map(partial(os.stat, dir_fd=folder), paths)))
+def _current_stamps(root: str, paths: Sequence[bytes]) -> bytes:
+    """The packed stamps of paths below `root`, as they are now."""
+    descriptor = _open_folder(root)
+    if descriptor is None:
+        prefix = os.fsencode(root + os.sep)
+        return _stat_all([prefix + path for path in paths], None)
     try:
-        while True:
-            try:
-                stamps.extend(pending)
-                return stamps.tobytes()
-            except OSError as error:
-                stamps.append(error.errno or -1)
+        return _stat_all(paths, descriptor)
     finally:
-        if folder is not None:
-            os.close(folder)
+        os.close(descriptor)
+
+
+def _open_folder(root: str) -> int | None:
+    """A descriptor, if one can be had. It saves the kernel from resolving `root` for every path."""
+    if os.stat not in os.supports_dir_fd:
+        return None
+    try:
+        return os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return None
+
+
+def _stat_all(paths: Sequence[bytes], dir_fd: int | None) -> bytes:
+    """Packed stamps. A path that cannot be seen has its error number as its stamp."""
+    # Every lookup runs this for every known path, so `map` keeps the loop inside C.
+    statuses = map(partial(os.stat, dir_fd=dir_fd), paths)
+    pending = map(hash, map(_FIELDS, statuses))
+    stamps = array("q")
+    while True:
+        try:
+            stamps.extend(pending)
+        except OSError as error:
+            stamps.append(error.errno or -1)  # `pending` goes on from the next path.
+        else:
+            return stamps.tobytes()

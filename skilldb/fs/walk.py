@@ -1,4 +1,12 @@
-"""The walk below one source, which lists again only the folders that changed."""
+"""Finding every SKILL.md below one source, listing again only the folders that changed.
+
+A walk starts from the snapshot of the last one and the positions in it that are stale. A folder
+that has not changed gets its children from the snapshot, at no cost in system calls. The result
+is the same as that of a walk from nothing, and gives the next snapshot.
+
+Paths are relative to the source and use forward slashes. The source itself is ROOT as a path,
+and "" as a folder.
+"""
 
 import os
 import stat
@@ -13,13 +21,30 @@ from skilldb.model.layout import ROOT, SKILL_FILE, folder_of
 from skilldb.model.problems import StoredProblem
 from skilldb.paths import portable, within
 
-# The kinds of path in a snapshot. OTHER is kept only so that a change to it is noticed.
-FOLDER, LINKED_FOLDER, SKILL, LINKED_SKILL = "d", "D", "s", "S"
-OTHER, DANGLING, SPECIAL, UNREADABLE, ESCAPING = "o", "x", "p", "?", "e"
-_NOTES = {DANGLING: "dangling-link", SPECIAL: "special-file", ESCAPING: "leaves-repository"}
+# The kinds of path, each as the letter that a snapshot stores.
+FOLDER = "d"
+LINKED_FOLDER = "D"
+SKILL = "s"
+LINKED_SKILL = "S"
+OTHER = "o"  # Kept only so that a change to it is noticed.
+DANGLING = "x"  # A link that leads nowhere.
+SPECIAL = "p"  # A SKILL.md that is a pipe, a device or the like.
+UNREADABLE = "?"
+ESCAPING = "e"  # A link that leads out of the fence.
+
+_FOLDERS = (FOLDER, LINKED_FOLDER)
+_SKILLS = (SKILL, LINKED_SKILL)
+_LINKS = (LINKED_FOLDER, LINKED_SKILL)
+_PROBLEM_CODES = {DANGLING: "dangling-link", SPECIAL: "special-file", ESCAPING: "leaves-repository"}
+
+# A path, its kind, its stamp, and whether it may have changed since the last walk. This is a plain
+# tuple because one is made for every path of a source, and a named one costs several times as much.
+_Entry = tuple[str, str, int, bool]
 
 
 class WalkRules(NamedTuple):
+    """Where a walk may go."""
+
     hidden: bool = False  # Enter folders whose name starts with a dot.
     fence: str | None = None  # Follow no link out of this folder.
     # For a remote source: the folders to walk, in order. Every file in them is stamped.
@@ -27,24 +52,30 @@ class WalkRules(NamedTuple):
 
 
 class FoundSkill(NamedTuple):
-    """A SKILL.md. `slot` is its position in the snapshot and `rank` that of its start."""
+    """A SKILL.md that a walk came to."""
 
-    slot: int
-    rank: int
-    is_link: bool
-    below_link: bool
-    changed: bool
-
-
-_Entry = tuple[str, str, int, bool]  # path, kind, stamp, whether it may have changed
+    slot: int  # Its position in the new snapshot.
+    rank: int  # The position, in `WalkRules.starts`, of the folder that it is below.
+    is_link: bool  # The file itself is a link.
+    below_link: bool  # It was reached through a link to a folder.
+    changed: bool  # It may have changed since the last walk.
 
 
-class _RefusedError(Exception):
-    pass
+class _SourceTooLargeError(Exception):
+    """Ends the walk. The message names the limit."""
 
 
 class Walk:
-    """Walks on construction. `found` is keyed by folder, relative to the root ("" for itself)."""
+    """One walk of the source at `root`. Making the object does the walk.
+
+    `old` is the last snapshot, and `stale` has the positions in it that may have changed.
+    `withheld` has those of `rules.starts` that must not be entered. The results are:
+
+    found    each SKILL.md, by its folder
+    notes    the problems that were met
+    unseen   folders that could not be looked into, whose skills must not count as removed
+    paths, kinds, stamps    the columns of the new snapshot
+    """
 
     def __init__(
         self,
@@ -54,158 +85,222 @@ class Walk:
         stale: Collection[int],
         withheld: Container[str] = (),
     ) -> None:
-        self.paths: list[str] = []
-        self.kinds: list[str] = []
-        self.stamps: list[int] = []
         self.found: dict[str, FoundSkill] = {}
         self.notes: list[StoredProblem] = []
-        self.unseen: list[str] = []  # Folders below which nothing can be said.
-        self._root, self._rules = root + os.sep, rules
-        self._folders = self._revisits = self._rank = 0
-        self._entered: set[tuple[int, int]] = set()
-        self._identities: dict[str, tuple[int, int]] = {}
-        self._recall(old, stale)
-        try:
-            for self._rank, start in enumerate([ROOT] if rules.starts is None else rules.starts):
-                self._start(start, start in withheld)
-        except _RefusedError as refusal:
-            # Without kinds, the partial snapshot keeps this verdict but seeds no later walk.
-            self.found, self.kinds, self.unseen = {}, [], [""]
-            self.notes = [StoredProblem("source-too-large", 0, str(refusal), path="")]
+        self.unseen: list[str] = []
+
+        self._prefix = root + os.sep
+        self._rules = rules
+        self._entries: list[_Entry] = []  # Every path so far, in order.
+        self._rank = 0
+        self._ancestors: list[str] = []  # The folders that the walk is now inside.
+        self._folder_count = 0
+        self._revisit_count = 0
+        self._inodes: dict[str, tuple[int, int]] = {}
+        self._inodes_below_links: set[tuple[int, int]] = set()
+
+        # What can be reused from the last walk.
+        self._unchanged: dict[str, _Entry] = {}
+        self._unchanged_children: dict[str, list[_Entry]] = {}
+        self._with_stale_child: set[str] = set()
+        if old.kinds:
+            self._recall(old, stale)
+
+        is_complete = self._walk(withheld)
+        self.paths = [path for path, _, _, _ in self._entries]
+        self.kinds = [kind for _, kind, _, _ in self._entries]
+        self.stamps = [path_stamp for _, _, path_stamp, _ in self._entries]
+        if not is_complete:
+            # Keep the stamps, so the refusal is cached.
+            # Clear `kinds`, so the next walk starts over.
+            self.kinds = []
 
     def snapshot(self) -> Snapshot:
         return Snapshot.pack(self.paths, self.kinds, self.stamps)
 
     def _recall(self, old: Snapshot, stale: Collection[int]) -> None:
-        self._unchanged: dict[str, _Entry] = {}
-        self._listings: dict[str, list[_Entry]] = {}
-        self._relist: set[str] = set()
-        if not old.kinds:
-            return
         paths = old.path_list()
         recorded = zip(paths, old.kinds.decode(), array("q", old.stamps), strict=True)
-        for slot, (path, kind, value) in enumerate(recorded):
-            if slot not in stale:
-                entry = self._unchanged[path] = (path, kind, value, False)
-                if path != ROOT:
-                    self._listings.setdefault(path.rpartition("/")[0], []).append(entry)
-        self._relist = {folder_of(paths[slot]) for slot in stale}
+        for slot, (path, kind, path_stamp) in enumerate(recorded):
+            folder = path.rpartition("/")[0]  # `folder_of`, without a call for every path.
+            if slot in stale:
+                self._with_stale_child.add(folder)
+                continue
+            entry = (path, kind, path_stamp, False)
+            self._unchanged[path] = entry
+            if path != ROOT:
+                self._unchanged_children.setdefault(folder, []).append(entry)
 
-    def _start(self, start: str, withheld: bool) -> None:
-        entry = self._unchanged.get(start) or self._examine(start, is_link=False)
-        if withheld:
-            self.unseen.append(start)
-            self._record(start, UNREADABLE, UNSETTLED)
-        elif entry[1] == FOLDER:
-            self._enter(entry, [], below_link=False)
-        else:
-            self._record(*entry[:3])
-
-    def _record(self, path: str, kind: str, value: int) -> None:
-        self.paths.append(path)
-        self.kinds.append(kind)
-        self.stamps.append(value)
-
-    def _enter(self, entry: _Entry, ancestors: list[str], below_link: bool) -> None:
-        path, kind, value, changed = entry
-        folder = "" if path == ROOT else path
-        self._folders += 1
-        if self._folders > limits.SOURCE_FOLDERS:
-            raise _RefusedError(f"over the limit of {limits.SOURCE_FOLDERS:,} folders in a source")
-        below_link = below_link or kind == LINKED_FOLDER
+    def _walk(self, withheld: Container[str]) -> bool:
+        """Walk each start. False if the source is over a limit, which voids all that was found."""
+        starts = (ROOT,) if self._rules.starts is None else self._rules.starts
         try:
-            if obstacle := self._obstacle(path, ancestors, below_link):
+            for rank, start in enumerate(starts):
+                self._rank = rank
+                self._start(start, start in withheld)
+        except _SourceTooLargeError as error:
+            self.found = {}
+            self.unseen = [""]
+            self.notes = [StoredProblem("source-too-large", detail=str(error))]
+            return False
+        return True
+
+    def _start(self, path: str, is_withheld: bool) -> None:
+        entry = self._unchanged.get(path) or self._examine(path, is_link=False)
+        _, kind, _, _ = entry
+        if is_withheld:
+            self.unseen.append(path)
+            self._entries.append(_unreadable(path))
+        elif kind == FOLDER:
+            self._enter(entry, below_link=False)
+        else:
+            self._entries.append(entry)
+
+    def _enter(self, entry: _Entry, below_link: bool) -> None:
+        """Record a folder and everything below it."""
+        path, kind, _, changed = entry
+        folder = "" if path == ROOT else path
+        if kind == LINKED_FOLDER:
+            below_link = True
+        self._folder_count += 1
+        if self._folder_count > limits.SOURCE_FOLDERS:
+            cause = f"over the limit of {limits.SOURCE_FOLDERS:,} folders in a source"
+            raise _SourceTooLargeError(cause)
+
+        try:
+            if obstacle := self._obstacle(path, below_link):
                 self.notes.append(obstacle)
-                self._record(path, kind, value)
-                return
-            # Below a link, a folder once passed over as a loop may need its first listing.
-            listed = not (changed or below_link or folder in self._relist)
-            children = self._listings.get(folder, []) if listed else self._list(folder)
+                children = []
+            elif changed or below_link or folder in self._with_stale_child:
+                # Below a link, even an unchanged folder is listed: the last walk may have
+                # skipped it as a loop, and so have recorded none of its children.
+                children = self._list(folder)
+            else:
+                children = self._unchanged_children.get(folder, [])
         except OSError as error:
             if error.errno not in ABSENT:
                 self._cannot_see(folder, error)
-            self._record(path, UNREADABLE, UNSETTLED)
+            self._entries.append(_unreadable(path))
             return
-        self._record(path, kind, value)
-        for child in children:
-            child_path, child_kind, child_stamp, child_changed = child
-            if child_kind in (FOLDER, LINKED_FOLDER):
-                self._enter(child, [*ancestors, path], below_link)
-                continue
-            if child_kind in (SKILL, LINKED_SKILL):
-                is_link = child_kind == LINKED_SKILL
-                self.found[folder] = FoundSkill(
-                    len(self.paths), self._rank, is_link, below_link, child_changed
-                )
-            elif child_kind in _NOTES:
-                self.notes.append(StoredProblem(_NOTES[child_kind], 0, "the link", path=child_path))
-            self._record(child_path, child_kind, child_stamp)
 
-    def _obstacle(self, path: str, ancestors: list[str], below_link: bool) -> StoredProblem | None:
-        if len(ancestors) > limits.SOURCE_DEPTH:
-            too_deep = f"over the limit of {limits.SOURCE_DEPTH} folders deep"
-            return StoredProblem("source-too-large", 0, too_deep, path=path)
-        if not path.isascii() and any("\ud800" <= letter <= "\udfff" for letter in portable(path)):
+        self._entries.append(entry)
+        self._ancestors.append(path)
+        for child in children:
+            child_path, child_kind, _, child_changed = child
+            if child_kind in _FOLDERS:
+                self._enter(child, below_link)
+                continue
+            if child_kind in _SKILLS:
+                slot = len(self._entries)
+                is_link = child_kind == LINKED_SKILL
+                found = FoundSkill(slot, self._rank, is_link, below_link, child_changed)
+                self.found[folder] = found
+            elif child_kind in _PROBLEM_CODES:
+                code = _PROBLEM_CODES[child_kind]
+                self.notes.append(StoredProblem(code, detail="the link", path=child_path))
+            self._entries.append(child)
+        self._ancestors.pop()
+
+    def _obstacle(self, path: str, below_link: bool) -> StoredProblem | None:
+        """Why this folder must not be entered, if there is a reason."""
+        if len(self._ancestors) > limits.SOURCE_DEPTH:
+            cause = f"over the limit of {limits.SOURCE_DEPTH} folders deep"
+            return StoredProblem("source-too-large", detail=cause, path=path)
+        if not path.isascii() and not _is_utf8(path):
             return StoredProblem("name-not-utf-8", path=path)
         if below_link:
-            identity = self._identity(path)
-            if identity in map(self._identity, ancestors):
+            inode = self._inode(path)
+            if inode in map(self._inode, self._ancestors):
                 return StoredProblem("link-loop", path=path)
-            self._revisits += identity in self._entered
-            self._entered.add(identity)
-            if self._revisits > limits.SOURCE_REVISITS:
-                raise _RefusedError(
-                    f"links repeat folders past the limit of {limits.SOURCE_REVISITS:,} times"
-                )
+            self._count_visit(inode)
         return None
 
-    def _identity(self, path: str) -> tuple[int, int]:
-        if path not in self._identities:
-            status = os.stat(self._root + path)
-            self._identities[path] = (status.st_dev, status.st_ino)
-        return self._identities[path]
+    def _count_visit(self, inode: tuple[int, int]) -> None:
+        if inode in self._inodes_below_links:
+            self._revisit_count += 1
+        self._inodes_below_links.add(inode)
+        if self._revisit_count > limits.SOURCE_REVISITS:
+            cause = f"links repeat folders past the limit of {limits.SOURCE_REVISITS:,} times"
+            raise _SourceTooLargeError(cause)
+
+    def _inode(self, path: str) -> tuple[int, int]:
+        """The device and inode, which are the same by whatever link a folder is reached."""
+        if path not in self._inodes:
+            status = os.stat(self._prefix + path)
+            self._inodes[path] = (status.st_dev, status.st_ino)
+        return self._inodes[path]
 
     def _list(self, folder: str) -> list[_Entry]:
-        prefix = folder + "/" if folder else ""
+        """Read a folder from disk: the children that matter, in order of name."""
         every_file = self._rules.starts is not None
-        with os.scandir(self._root + folder) as scan:
-            names = [
-                (item.name, item.is_symlink())
-                for item in scan
-                if every_file or item.name == SKILL_FILE or item.is_symlink() or item.is_dir()
-            ]
-        entries = []
+        names = []
+        with os.scandir(self._prefix + folder) as scan:
+            for item in scan:
+                is_link = item.is_symlink()
+                if every_file or is_link or item.name == SKILL_FILE or item.is_dir():
+                    names.append((item.name, is_link))
+
+        skip_hidden = not (self._rules.hidden or every_file)
+        folder_prefix = folder + "/" if folder else ""
+        children = []
         for name, is_link in sorted(names):
-            if self._rules.hidden or every_file or name[0] != ".":
-                entry = self._unchanged.get(prefix + name)
-                if entry is None or is_link or entry[1].isupper():
-                    entry = self._examine(prefix + name, is_link)
-                entries.append(entry)
-        return entries
+            if skip_hidden and name.startswith("."):
+                continue
+            path = folder_prefix + name
+            # A stamp is that of a link's target, so it cannot show that a link came or went.
+            entry = None if is_link else self._unchanged.get(path)
+            if entry is None or _kind(entry) in _LINKS:
+                entry = self._examine(path, is_link)
+            children.append(entry)
+        return children
 
     def _examine(self, path: str, is_link: bool) -> _Entry:
+        """Ask the disk what a path is now."""
         fence = self._rules.fence
-        if is_link and fence and not within(os.path.realpath(self._root + path), fence):
+        if is_link and fence and not within(os.path.realpath(self._prefix + path), fence):
             return path, ESCAPING, UNSETTLED, True
         try:
-            status = os.stat(self._root + path)
+            status = os.stat(self._prefix + path)
         except OSError as error:
-            if error.errno in ABSENT:
-                return path, DANGLING if is_link else OTHER, error.errno or UNSETTLED, True
-            self._cannot_see("" if path == ROOT else path, error)
-            return path, UNREADABLE, UNSETTLED, True
-        kind = OTHER
+            if error.errno not in ABSENT:
+                self._cannot_see("" if path == ROOT else path, error)
+                return _unreadable(path)
+            kind = DANGLING if is_link else OTHER
+            return path, kind, error.errno or UNSETTLED, True  # As `Snapshot.stale` stamps it.
+
+        path_stamp = stamp(status)
         if stat.S_ISDIR(status.st_mode):
             kind = LINKED_FOLDER if is_link else FOLDER
-        elif path.rpartition("/")[2] == SKILL_FILE:
-            if self._rules.starts is not None and "/." in path:
-                return path, OTHER, stamp(status), True  # Stamped, but too hidden to load.
-            regular = stat.S_ISREG(status.st_mode)
-            kind = SPECIAL if not regular else LINKED_SKILL if is_link else SKILL
-        value = stamp(status)
-        known = self._unchanged.get(path)
-        return path, kind, value, known is None or known[1:3] != (kind, value)
+        elif not _is_skill_file(path):
+            kind = OTHER
+        elif self._rules.starts is not None and "/." in path:
+            # A remote source's hidden folders are stamped, but no skill loads from them.
+            return path, OTHER, path_stamp, True
+        elif stat.S_ISREG(status.st_mode):
+            kind = LINKED_SKILL if is_link else SKILL
+        else:
+            kind = SPECIAL
+        changed = self._unchanged.get(path) != (path, kind, path_stamp, False)
+        return path, kind, path_stamp, changed
 
     def _cannot_see(self, path: str, error: OSError) -> None:
-        self.notes.append(StoredProblem("unreadable", 0, reason(error), path=path))
-        self.unseen.append(folder_of(path) if path.rpartition("/")[2] == SKILL_FILE else path)
+        self.notes.append(StoredProblem("unreadable", detail=reason(error), path=path))
+        self.unseen.append(folder_of(path) if _is_skill_file(path) else path)
+
+
+def _kind(entry: _Entry) -> str:
+    _, kind, _, _ = entry
+    return kind
+
+
+def _unreadable(path: str) -> _Entry:
+    return path, UNREADABLE, UNSETTLED, True
+
+
+def _is_skill_file(path: str) -> bool:
+    return path.rpartition("/")[2] == SKILL_FILE
+
+
+def _is_utf8(path: str) -> bool:
+    """Python turns the bytes of a name that are not UTF-8 into surrogates."""
+    return not any("\ud800" <= letter <= "\udfff" for letter in portable(path))

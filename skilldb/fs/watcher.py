@@ -1,6 +1,7 @@
-"""Knowing, through inotify, that nothing an answer rests on has changed.
+"""Knowing, through Linux's inotify, that none of the paths behind an answer has changed.
 
-Events decide one thing only: whether the ordinary freshness check may be skipped.
+An open index uses this for one decision only: whether it may skip the ordinary check of stamps.
+So a false alarm costs a little time, while a missed change would give a wrong answer.
 """
 
 import errno
@@ -9,14 +10,15 @@ import re
 import select
 from collections.abc import Iterable
 
-from inotify_simple import INotify, flags
+from inotify_simple import Event, INotify, flags
 
 from skilldb.fs.reading import ABSENT
 from skilldb.paths import within
 
-# Every change to these file systems passes through this machine's kernel.
-_LOCAL = frozenset({"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "tmpfs", "xfs", "zfs"})
-_LOCAL |= {"overlay", "ramfs", "rootfs"}
+# Every change to these file systems passes through this machine's kernel, and so makes an event.
+_LOCAL = frozenset(
+    "bcachefs btrfs ext2 ext3 ext4 f2fs overlay ramfs rootfs tmpfs xfs zfs".split()  # noqa: SIM905
+)
 _CHANGES = int(
     flags.ATTRIB
     | flags.CLOSE_WRITE
@@ -28,41 +30,44 @@ _CHANGES = int(
     | flags.MOVED_FROM
     | flags.MOVED_TO
 )
-_LINK_HOPS = 40
+_MOST_LINK_HOPS = 40  # The kernel's own limit.
 
 
 class UnwatchableError(Exception):
-    """Events cannot vouch for this path."""
+    """A path could change without an event: it is on a network mount, say, or has no watch."""
 
 
 class Watcher:
+    """Call `watch` with the paths that an answer depends on, and `changed` before reusing it."""
+
     def __init__(self) -> None:
         self._pid = os.getpid()
-        self._mounts = open("/proc/self/mountinfo", "rb", buffering=0)  # noqa: SIM115
+        self._mountinfo = open("/proc/self/mountinfo", "rb", buffering=0)  # noqa: SIM115
         try:
             self._inotify = INotify()
         except OSError:
-            self._mounts.close()
+            self._mountinfo.close()
             raise
         self._poll = select.poll()
         self._poll.register(self._inotify, select.POLLIN)
-        self._poll.register(self._mounts, select.POLLPRI)  # A mount can swap a folder too.
-        self._names: dict[int, set[str] | None] = {}  # For each watch; None is for every name.
+        # A mount can replace a folder with no inotify event, so the mount table is polled too.
+        self._poll.register(self._mountinfo, select.POLLPRI)
         self._forget()
 
     def _forget(self) -> None:
-        self._names = {}
-        self._watches: dict[str, int] = {}
-        self._real: dict[str, str | None] = {}
-        self._unreliable: list[tuple[str, bool]] | None = None
+        self._watches: dict[str, int] = {}  # The number of each real path's watch.
+        # For each watch, the case-folded names in the folder that matter. None means all of them.
+        self._names: dict[int, set[str] | None] = {}
+        self._real_paths: dict[str, str | None] = {}
+        self._mounts: list[tuple[str, str]] | None = None  # Read when first needed.
 
     def close(self) -> None:
         self._inotify.close()
-        self._mounts.close()
+        self._mountinfo.close()
 
     @property
     def forked(self) -> bool:
-        """A child shares the parent's queue, and either would take the other's events."""
+        """Whether this is a forked child, which must not read the queue that its parent reads."""
         return os.getpid() != self._pid
 
     def changed(self) -> bool:
@@ -70,73 +75,108 @@ class Watcher:
         ready = self._poll.poll(0)
         if not ready:
             return False
-        changed = any(descriptor == self._mounts.fileno() for descriptor, _ in ready)
-        for event in self._inotify.read(timeout=0):
-            names = self._names.get(event.wd, set())
-            concerns_us = event.wd in self._names and (not event.name or names is None)
-            if concerns_us or event.name.casefold() in (names or ()) or event.wd < 0:  # Overflow.
-                changed = True
-        if changed:
+        mounts_changed = any(descriptor == self._mountinfo.fileno() for descriptor, _ in ready)
+        events = self._inotify.read(timeout=0)
+        if mounts_changed or any(self._matters(event) for event in events):
             self._forget()
-        return changed
+            return True
+        return False
+
+    def _matters(self, event: Event) -> bool:
+        if event.wd < 0:  # The queue overflowed, so events were lost.
+            return True
+        if event.wd not in self._names:  # A watch from before the last change.
+            return False
+        names = self._names[event.wd]
+        if names is None or not event.name:  # An event with no name is about the folder itself.
+            return True
+        return event.name.casefold() in names
 
     def watch(self, paths: Iterable[tuple[str, bool]]) -> None:
-        """Watch what each path leads to, and with True its contents as well."""
-        for path, contents in paths:
-            real = self._resolve(path, _LINK_HOPS)
-            # A file gets a watch of its own, since a write through a hard link reaches no folder's.
-            if real and contents and (watch := self._add(real)):
+        """Watch where each path leads. Each comes with whether to watch its contents as well."""
+        for path, with_contents in paths:
+            real = self._resolve(path, _MOST_LINK_HOPS)
+            if not real or not with_contents:
+                continue
+            # A file needs its own watch: a write through a hard link elsewhere makes no event
+            # in this folder.
+            watch = self._add_watch(real)
+            if watch:
                 self._names[watch] = None
 
-    def _resolve(self, path: str, hops: int) -> str | None:
+    def _resolve(self, path: str, hops_left: int) -> str | None:
         """The real path, with a watch on every name that leads to it. None if it is missing."""
-        if path not in self._real:
-            parent, name = os.path.split(path)
-            real = parent if parent == path else self._resolve(parent, hops)
-            if real and name == "..":
-                real = os.path.dirname(real)
-            elif real and name not in ("", "."):
-                real = self._step(real, name, hops)
-            self._real[path] = real
-        return self._real[path]
+        if path in self._real_paths:
+            return self._real_paths[path]
+        parent, name = os.path.split(path)
+        if parent == path:
+            return path  # The root of the file system.
 
-    def _step(self, folder: str, name: str, hops: int) -> str | None:
-        watch = self._add(folder)
+        real_parent = self._resolve(parent, hops_left)
+        if not real_parent or name in ("", "."):
+            real = real_parent
+        elif name == "..":
+            real = os.path.dirname(real_parent)
+        else:
+            real = self._resolve_name(real_parent, name, hops_left)
+        self._real_paths[path] = real
+        return real
+
+    def _resolve_name(self, folder: str, name: str, hops_left: int) -> str | None:
+        """Watch one name in a real folder, and follow it if it is a link."""
+        watch = self._add_watch(folder)
         if not watch:
             return None
-        if (names := self._names.setdefault(watch, set())) is not None:
+        names = self._names.setdefault(watch, set())
+        if names is not None:
             names.add(name.casefold())
+
         path = os.path.join(folder, name)
         try:
             target = os.readlink(path)
         except OSError as error:
-            return path if error.errno == errno.EINVAL else None
-        except ValueError:
+            if error.errno == errno.EINVAL:  # It exists, and is not a link.
+                return path
             return None
-        return self._resolve(os.path.join(folder, target), hops - 1) if hops else None
+        except ValueError:  # No file can have this name: it holds a NUL, say.
+            return None
+        if hops_left == 0:
+            return None
+        return self._resolve(os.path.join(folder, target), hops_left - 1)
 
-    def _add(self, real: str) -> int | None:
+    def _add_watch(self, real: str) -> int | None:
+        """The number of the watch on a real path, or None if the path has gone."""
         if real not in self._watches:
-            if self._is_unreliable(real):
+            if self._file_system(real) not in _LOCAL:
                 raise UnwatchableError(real)
             try:
                 self._watches[real] = self._inotify.add_watch(real, _CHANGES)
             except OSError as error:
                 if error.errno in ABSENT:
-                    return None  # It has just gone, which its parent's watch reports.
+                    return None  # Its parent's watch reports that.
                 raise UnwatchableError(real) from error
         return self._watches[real]
 
-    def _is_unreliable(self, real: str) -> bool:
-        if self._unreliable is None:
-            self._mounts.seek(0)
-            kinds = {}
-            for line in self._mounts.read().splitlines():
-                raw = re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), line.split()[4])
-                kinds[os.fsdecode(raw)] = line.partition(b" - ")[2].split()[0].decode()
-            longest_first = sorted(kinds, key=len, reverse=True)
-            self._unreliable = [(point, kinds[point] not in _LOCAL) for point in longest_first]
-        for point, unreliable in self._unreliable:
-            if real.startswith(point) and within(real, point):
-                return unreliable
-        return True
+    def _file_system(self, real: str) -> str | None:
+        """The type of the file system that a real path is on."""
+        if self._mounts is None:
+            self._mountinfo.seek(0)
+            self._mounts = _parse_mounts(self._mountinfo.read())
+        for point, file_system in self._mounts:
+            if real.startswith(point) and within(real, point):  # The first test is the quicker.
+                return file_system
+        return None
+
+
+def _parse_mounts(mountinfo: bytes) -> list[tuple[str, str]]:
+    """Each mount point with the type of its file system, the longest path first."""
+    types = {}
+    for line in mountinfo.splitlines():
+        # proc(5): the fifth field is the mount point, with octal escapes such as \040 for a
+        # space. The type is the first field after a lone dash.
+        escaped_point = line.split()[4]
+        point = re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), escaped_point)
+        _, _, after_dash = line.partition(b" - ")
+        types[os.fsdecode(point)] = after_dash.split()[0].decode()
+    longest_first = sorted(types, key=len, reverse=True)
+    return [(point, types[point]) for point in longest_first]

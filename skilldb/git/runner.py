@@ -1,36 +1,42 @@
-"""Running git, to read only."""
+"""Starting git with a predictable environment, and turning its failures into GitError."""
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import IO
 
 from skilldb.errors import SkilldbError
 
-# A hook's environment names one repository, and would send every command there.
+# Inside a git hook these name one repository, and would send every command there.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
-_OPTIONS = ("core.fsmonitor=false", "safe.bareRepository=explicit", "log.showSignature=false")
+_FIXED_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+_SETTINGS = ("core.fsmonitor=false", "safe.bareRepository=explicit", "log.showSignature=false")
+
+Process = subprocess.Popen[bytes]
 
 
 class GitError(SkilldbError):
-    pass
+    """Git is missing, or a command failed."""
 
 
 class Git:
+    """Runs git in one folder. Each method's `env` holds extra variables for that one command."""
+
     def __init__(self, folder: str, env: Mapping[str, str]) -> None:
         self.folder = folder
-        self.env = {name: value for name, value in env.items() if name not in _REDIRECTING} | _FIXED
+        self.env = {name: value for name, value in env.items() if name not in _REDIRECTING}
+        self.env.update(_FIXED_ENV)
 
     def start(
-        self, *arguments: str, stdin: int | object = subprocess.PIPE, **env: str
-    ) -> "subprocess.Popen[bytes]":
-        options = [word for option in _OPTIONS for word in ("-c", option)]
+        self, *arguments: str, stdin: IO[bytes] | None = None, env: dict[str, str] | None = None
+    ) -> Process:
+        """Start a command, and do not wait for it. Its input is a pipe unless `stdin` is given."""
         try:
             return subprocess.Popen(
-                ["git", *options, *arguments],
+                ["git", *config_options(_SETTINGS), *arguments],
                 cwd=self.folder,
-                env=self.env | env,
-                stdin=stdin,  # type: ignore[arg-type]
+                env=self.env | (env or {}),
+                stdin=stdin or subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
             )
@@ -38,22 +44,22 @@ class Git:
             raise GitError(f"git cannot be started ({error.strerror}); install it") from None
 
     def finish(
-        self,
-        process: "subprocess.Popen[bytes]",
-        feed: bytes | None = None,
-        allowed: tuple[int, ...] = (0,),
+        self, process: Process, feed: bytes | None = None, allowed: tuple[int, ...] = (0,)
     ) -> bytes:
-        """The output, once git has ended with one of the `allowed` statuses."""
+        """The output, once git has read `feed` and ended with one of the `allowed` statuses."""
         output, errors = process.communicate(feed)
         if process.returncode not in allowed:
-            cause = errors.decode(errors="replace").strip().partition("\n")[0]
-            raise GitError(f"{self.folder}: git failed: {cause}")
+            message = errors.decode(errors="replace").strip()
+            first_line = message.partition("\n")[0]
+            raise GitError(f"{self.folder}: git failed: {first_line}")
         return output
 
     def run(self, *arguments: str, feed: bytes = b"", **env: str) -> bytes:
-        return self.finish(self.start(*arguments, **env), feed)
+        """Run a command to its end, and return the output."""
+        return self.finish(self.start(*arguments, env=env), feed)
 
     def text(self, *arguments: str, feed: bytes = b"", **env: str) -> str:
+        """Like `run`, with the output decoded as file names are."""
         return os.fsdecode(self.run(*arguments, feed=feed, **env))
 
     def attempt(self, *arguments: str) -> str:
@@ -62,3 +68,21 @@ class Git:
             return self.text(*arguments).strip()
         except GitError:
             return ""
+
+
+def config_options(settings: Iterable[str]) -> list[str]:
+    """The arguments that apply these `name=value` settings to one command."""
+    options = []
+    for setting in settings:
+        options += ["-c", setting]
+    return options
+
+
+def join_paths(paths: Iterable[str]) -> bytes:
+    """Paths as a command with `-z --stdin` reads them."""
+    return os.fsencode("".join(path + "\0" for path in paths))
+
+
+def split_paths(output: bytes) -> list[str]:
+    """The fields that a command with `-z` wrote."""
+    return os.fsdecode(output).split("\0")[:-1]

@@ -1,1 +1,1 @@
-"""From a question to a fresh answer: the check, the pass, the query, and the fallbacks."""
+"""From a question to a fresh answer: plan, sync and resolve. Start at `query.look_up`."""

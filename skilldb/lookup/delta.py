@@ -1,136 +1,147 @@
-"""A pass over one source: what differs between the disk and what was last recorded."""
+"""A source's new contents, from its old ones and a walk; and what the difference means."""
 
-import os
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from skilldb.fs.reading import ABSENT, reason
-from skilldb.fs.stamps import UNSETTLED, Snapshot
+from skilldb.fs.stamps import UNSETTLED
 from skilldb.fs.walk import FoundSkill, Walk
-from skilldb.lookup.skill_file import Known, Outcome, Reading, Request
+from skilldb.lookup.read_skill import Outcome, Request
 from skilldb.model import faults
-from skilldb.model.layout import location, skill_path, without_version
+from skilldb.model.event import Event
+from skilldb.model.layout import folder_name, location, skill_path, without_version
+from skilldb.model.moves import find_moves
 from skilldb.model.problems import StoredProblem
-from skilldb.paths import portable
-from skilldb.text import well_formed
+from skilldb.model.skill import SkillFile
+from skilldb.model.source import Source
+from skilldb.store.sources import SourceContents
 
 
-class Event(NamedTuple):
-    """One line of history. docs/schema.md lists the events."""
-
-    event: str
-    folder: str
-    name: str | None = None
-    sha256: str | None = None
-    previous_folder: str | None = None
-    previous_name: str | None = None
-    previous_sha256: str | None = None
-    file: str | None = None
-    detail: str | None = None
+def _by_folder(contents: SourceContents) -> dict[str, SkillFile]:
+    return {file.folder: file for file in contents.files}
 
 
-class Delta(NamedTuple):
-    snapshot: Snapshot
-    notes: list[StoredProblem]  # Of the walk. A file's own are in its reading.
-    parsed: dict[str, tuple[Reading, int]]  # Each with its rank.
-    flagged: dict[str, Known]  # The same content, with another rank, link or readability.
-    removed: list[str]
+def _link_faults(found: FoundSkill) -> int:
+    bits = faults.LINKED_FILE if found.is_link else 0
+    if found.below_link:
+        bits |= faults.BELOW_LINK
+    return bits
 
 
-def folder_name(root: str, folder: str, remote: bool) -> str:
-    name = (without_version(folder) if remote else folder).rpartition("/")[2] or os.path.basename(
-        root
-    )
-    return name if name.isascii() else well_formed(portable(name))
+def _unread(folder: str, found: FoundSkill) -> SkillFile:
+    return SkillFile(folder, None, None, None, _link_faults(found), found.rank)
 
 
-def _links(found: FoundSkill) -> int:
-    return faults.LINKED_FILE * found.is_link | faults.BELOW_LINK * found.below_link
-
-
-def to_read(root: str, walk: Walk, known: Mapping[str, Known], reparse: bool) -> dict[str, Request]:
+def to_read(source: Source, old: SourceContents, walk: Walk) -> dict[str, Request]:
     """The files that may have changed, by folder."""
-    return {
-        folder: (location(root, folder), None if reparse else known.get(folder), _links(found))
-        for folder, found in walk.found.items()
-        if found.changed or reparse or folder not in known
-    }
-
-
-def compare(walk: Walk, known: Mapping[str, Known], outcomes: Mapping[str, Outcome]) -> Delta:
-    """`outcomes` has what came of each of `to_read`."""
-    parsed, flagged = {}, {}
-    notes, present = list(walk.notes), set(walk.found)
+    known = _by_folder(old) if old.parser == faults.PARSER_VERSION else {}
+    requests = {}
     for folder, found in walk.found.items():
-        before, outcome = known.get(folder), outcomes.get(folder)
-        if isinstance(outcome, Reading):
-            parsed[folder] = (outcome, found.rank)
-        elif outcome is None:
-            assert before
-            bits = before.faults & ~faults.LINKED | _links(found)
-            if bits != before.faults or found.rank != before.rank:
-                flagged[folder] = before._replace(faults=bits, rank=found.rank)
-        else:
+        if found.changed or folder not in known:
+            path = location(source.path, folder)
+            requests[folder] = Request(path, _unread(folder, found), known.get(folder))
+    return requests
+
+
+def apply(old: SourceContents, walk: Walk, outcomes: Mapping[str, Outcome]) -> SourceContents:
+    """The source's contents now. `outcomes` has what came of each file of `to_read`."""
+    known = _by_folder(old)
+    files = []
+    problems = dict(old.problems)
+    walk_problems = list(walk.notes)
+    for folder, found in walk.found.items():
+        outcome = outcomes.get(folder)
+        if outcome is None:
+            files.append(_as_found(known[folder], found))
+        elif isinstance(outcome, OSError):
             walk.stamps[found.slot] = UNSETTLED
             if outcome.errno in ABSENT:
-                present.remove(folder)
                 continue
-            notes.append(StoredProblem("unreadable", 0, reason(outcome), path=skill_path(folder)))
-            if before is None:
-                parsed[folder] = (Reading(None, None, faults.UNREADABLE), 0)
-            elif not before.faults & faults.UNREADABLE:
-                flagged[folder] = before._replace(faults=before.faults | faults.UNREADABLE)
-
-    removed = []
-    for folder in sorted(known.keys() - present):
-        before = known[folder]
-        # What cannot be seen has not been removed: it leaves effect, and its record stays.
-        if not any(not blind or f"{folder}/".startswith(f"{blind}/") for blind in walk.unseen):
-            removed.append(folder)
-        elif not before.faults & faults.UNREADABLE:
-            flagged[folder] = before._replace(faults=before.faults | faults.UNREADABLE)
-    return Delta(walk.snapshot(), notes, parsed, flagged, removed)
-
-
-def events(
-    root: str, delta: Delta, known: Mapping[str, Known], first: bool, remote: bool
-) -> list[Event]:
-    """What the delta means as history. `first` is for a source that was never seen before."""
-
-    def named(folder: str, record: Known | Reading) -> str:
-        return record.name or folder_name(root, folder, remote)
-
-    def sameness(folder: str, record: Known | Reading) -> str:
-        return without_version(folder) if remote else named(folder, record)
-
-    def was_seen(record: Known | Reading) -> bool:
-        return record.sha256 is not None or bool(record.faults & faults.BITS["too-large"])
-
-    gone: dict[str, list[str]] = {}
-    for folder in delta.removed:
-        if was_seen(known[folder]):
-            gone.setdefault(sameness(folder, known[folder]), []).append(folder)
-    history = []
-    for folder, (now, _) in delta.parsed.items():
-        if not was_seen(now):
-            continue
-        if folder in known and was_seen(known[folder]):
-            if known[folder].sha256 == now.sha256:
-                continue
-            kind, origin = "changed", folder
-        elif gone and (origins := gone.get(sameness(folder, now))):
-            kind, origin = "changed" if remote else "moved", origins.pop()
+            files.append(_unreadable(known.get(folder) or _unread(folder, found)))
+            walk_problems.append(
+                StoredProblem("unreadable", 0, reason(outcome), skill_path(folder))
+            )
         else:
-            kind = "first-seen" if first or folder in known else "added"
-            history.append(Event(kind, folder, named(folder, now), now.sha256))
+            file, faults_found = outcome
+            files.append(file)
+            problems[folder] = [each._replace(path=skill_path(folder)) for each in faults_found]
+
+    for folder in known.keys() - {file.folder for file in files}:
+        # What cannot be seen has not been removed: it leaves effect, and its record stays.
+        if any(not blind or f"{folder}/".startswith(f"{blind}/") for blind in walk.unseen):
+            files.append(_unreadable(known[folder]))
+        else:
+            problems.pop(folder, None)
+    problems[None] = walk_problems
+
+    new = SourceContents()
+    new.id, new.generation, new.parser = old.id, old.generation, faults.PARSER_VERSION
+    new.snapshot = walk.snapshot()
+    new.files = files
+    new.problems = {folder: found for folder, found in problems.items() if found}
+    return new
+
+
+def _as_found(file: SkillFile, found: FoundSkill) -> SkillFile:
+    """An unchanged file, which may now have another rank or be reached through a link."""
+    bits = file.faults & ~faults.LINKED | _link_faults(found)
+    if bits == file.faults and found.rank == file.rank:
+        return file
+    return file._replace(faults=bits, rank=found.rank)
+
+
+def _unreadable(file: SkillFile) -> SkillFile:
+    return file._replace(faults=file.faults | faults.UNREADABLE)
+
+
+def has_news(old: SourceContents, new: SourceContents) -> bool:
+    """Whether anything differs but stamps."""
+    if (old.parser, old.starts, old.problems) != (new.parser, new.starts, new.problems):
+        return True
+    return _by_folder(old) != _by_folder(new)
+
+
+def _was_read(file: SkillFile) -> bool:
+    """A file that could never be opened has no history yet."""
+    return file.sha256 is not None or bool(file.faults & faults.TOO_LARGE)
+
+
+def events(source: Source, old: SourceContents, new: SourceContents) -> list[Event]:
+    """What the difference means as history."""
+
+    def name(file: SkillFile) -> str:
+        return file.name or folder_name(source, file.folder)
+
+    def identity(file: SkillFile) -> str:
+        return without_version(file.folder) if source.remote else name(file)
+
+    before, after = _by_folder(old), _by_folder(new)
+    differing = [file for file in new.files if file is not before.get(file.folder)]
+    gone = {f: before[f] for f in before.keys() - after.keys() if _was_read(before[f])}
+    arrived = {}
+    for file in filter(_was_read, differing):
+        if file.folder not in before or not _was_read(before[file.folder]):
+            arrived[file.folder] = identity(file)
+    moves = find_moves({folder: identity(file) for folder, file in gone.items()}, arrived)
+
+    history = []
+    for now in filter(_was_read, differing):
+        if now.folder in moves:
+            then = gone.pop(moves[now.folder])
+        elif now.folder in arrived:
+            is_first = old.id is None or now.folder in before
+            kind = "first-seen" if is_first else "added"
+            history.append(Event(kind, now.folder, name(now), now.sha256))
             continue
-        then = known[origin]
-        previous = (origin, named(origin, then), then.sha256)
-        detail = (
-            "a new version; SKILL.md is the same" if remote and then.sha256 == now.sha256 else None
-        )
-        history.append(Event(kind, folder, named(folder, now), now.sha256, *previous, None, detail))
-    for folder in sorted(folder for folders in gone.values() for folder in folders):
-        then = known[folder]
-        history.append(Event("removed", folder, named(folder, then), previous_sha256=then.sha256))
+        elif before[now.folder].sha256 != now.sha256:
+            then = before[now.folder]
+        else:
+            continue
+        # Each version of a remote skill has a folder of its own, so that is no move.
+        kind = "moved" if then.folder != now.folder and not source.remote else "changed"
+        event = Event(kind, now.folder, name(now), now.sha256, then.folder, name(then), then.sha256)
+        if source.remote and then.sha256 == now.sha256:
+            event = event._replace(detail="a new version; SKILL.md is the same")
+        history.append(event)
+    for folder, then in sorted(gone.items()):
+        history.append(Event("removed", folder, name(then), previous_sha256=then.sha256))
     return history

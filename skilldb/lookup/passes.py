@@ -1,4 +1,4 @@
-"""Passes over the places that failed the check, committed together."""
+"""Passes: reading again the sources that have changed, and recording what differs."""
 
 import os
 from collections.abc import Sequence
@@ -8,141 +8,147 @@ from skilldb import limits
 from skilldb.fs.parallel import share
 from skilldb.fs.stamps import Snapshot
 from skilldb.fs.walk import Walk, WalkRules
-from skilldb.lookup import skill_file
-from skilldb.lookup.delta import Delta, compare, events, to_read
-from skilldb.lookup.skill_file import Known, Outcome, Request, Text
+from skilldb.lookup import delta
+from skilldb.lookup.read_skill import Outcome, Request, read_skill
 from skilldb.model import faults
 from skilldb.model.context import Context
-from skilldb.model.source import Source
-from skilldb.paths import native, within
-from skilldb.remote import cache
-from skilldb.store import checksums, reads, settling
+from skilldb.model.skill import SkillText
+from skilldb.model.source import Source, SourceKey
+from skilldb.paths import native
+from skilldb.store import checksums, events, sources, texts
 from skilldb.store.database import Database
-from skilldb.store.reads import Stored
+from skilldb.store.sources import SourceContents
 
 _READ_BATCH = 16
 # Texts are stored as they come, so that memory does not grow with the size of a source.
 _TEXT_BATCH_BYTES = 8 * limits.MIB
 
-
-class _Pass(NamedTuple):
-    origin: Source
-    stored: Stored | None
-    starts: str
-    reparse: bool
-    known: dict[str, Known]
-    walk: Walk
+# A source, its stored contents, the positions of the stamps that differ, and for a remote source
+# the folders of its versions.
+StaleSource = tuple[Source, SourceContents, set[int], str]
 
 
-def repository_of(place: Source, repository: str | None) -> str | None:
-    """The repository whose history this place belongs to. A user's own folders have none."""
-    ours = repository and (place.entry or within(place.path, repository))
-    return repository if ours else None
+class PassOutcome(NamedTuple):
+    """What came of reading some sources again."""
+
+    contents: dict[SourceKey, SourceContents]
+    overtaken: list[Source]  # Another process recorded these first, so they need another try.
+    damaged: list[Source]  # Remote sources with a copy that fails its hash.
 
 
-class Passes:
-    """Walk each place, then commit. The files of all the places are read in one run."""
+def read_again(
+    database: Database, context: Context, repository: str | None, stale: list[StaleSource]
+) -> PassOutcome:
+    """Walk the sources, read the files that may have changed, and commit them all together."""
+    outcome = PassOutcome({}, [], [])
+    walks = []
+    for source, old, changed, versions in stale:
+        walk, is_damaged = _walk(context, source, old, changed, versions)
+        walks.append(walk)
+        if is_damaged:
+            outcome.damaged.append(source)
 
-    def __init__(self, database: Database, context: Context) -> None:
-        self._database, self._context = database, context
-        self._passes: list[_Pass] = []
-        self._texts: list[Text] = []
-        self.damaged: list[Source] = []  # Remote places with a copy that fails its hash.
+    # The files of all the sources are read in one run, which a second processor can share.
+    wanted = [
+        delta.to_read(s, old, walk) for (s, old, _, _), walk in zip(stale, walks, strict=True)
+    ]
+    is_reparse = any(old.id and old.parser != faults.PARSER_VERSION for _, old, _, _ in stale)
+    reader = _FileReader(database, keep_texts=context.fence is None, replace_texts=is_reparse)
+    results = iter(reader.read([request for each in wanted for request in each.values()]))
 
-    def walk(self, place: Source, stored: Stored | None, stale: set[int], starts: str) -> None:
-        reparse = stored is not None and stored.parser != faults.PARSER_VERSION
-        old = stored.snapshot if stored and not reparse else Snapshot()
-        if place.remote:
-            rules = WalkRules(starts=tuple(native(starts).split("\n")) if starts else ())
-            walk = Walk(place.path, rules, old, stale, self._verify(place, rules, old, stale))
-        else:
-            walk = Walk(place.path, WalkRules(place.hidden, self._context.fence), old, stale)
-        known = settling.known_skills(self._database, stored.id) if stored else {}
-        self._passes.append(_Pass(place, stored, starts, reparse, known, walk))
+    changed_sources, new_stamps = [], []
+    for (source, old, _, versions), walk, requests in zip(stale, walks, wanted, strict=True):
+        new = delta.apply(old, walk, {folder: next(results) for folder in requests})
+        new.starts = versions
+        outcome.contents[source.key] = new
+        if delta.has_news(old, new):
+            changed_sources.append((source, old, new))
+        elif new.snapshot != old.snapshot:
+            new_stamps.append(new)
 
-    def _verify(self, place: Source, rules: WalkRules, old: Snapshot, stale: set[int]) -> set[str]:
-        """The versions that may not be served. Only new or touched ones are hashed."""
-        paths = old.path_list()
-        touched = {"/".join(paths[slot].split("/")[:2]) for slot in stale if slot < len(paths)}
-        trusted = set(paths) - touched
-        suspects = [start for start in rules.starts or () if start not in trusted]
-        withheld = {s for s in suspects if not cache.is_intact(os.path.join(place.path, s))}
-        if withheld:
-            self.damaged.append(place)
-        return withheld
-
-    def commit(self, stored: dict[tuple[str, bool], Stored], repository: str | None) -> bool:
-        """Read, write, and update `stored`. False if another process recorded a place first."""
-        renewed, changed = [], []
-        for each, delta in zip(self._passes, self._deltas(), strict=True):
-            if each.stored is None or self._has_news(each, each.stored, delta):
-                changed.append((each, delta))
-            elif each.stored.snapshot != delta.snapshot:
-                renewed.append((each.stored, delta.snapshot))
-                stored[each.origin.key] = each.stored._replace(snapshot=delta.snapshot)
-        if renewed:
-            settling.settle(self._database, renewed)
-        if not changed:
-            return True
-
-        from skilldb.store import history, writes
-
-        database, won = self._database, True
+    if new_stamps:
+        sources.save_stamps(database, new_stamps)
+    if changed_sources:
         with database.writing():
-            if any(each.stored is None for each, _ in changed):
+            if any(old.id is None for _, old, _ in changed_sources):
                 checksums.require_sound(database, "sources")  # Or a source may only seem new.
-            self._store_texts()
-            for (place, before, starts, reparse, known, _), delta in changed:
-                current = reads.source(database, *place.key)
-                if (current and current[:3]) != (before and before[:3]):
-                    won = False
-                    continue
-                log = []
-                if database.keeps_history:
-                    log = events(place.path, delta, known, before is None, bool(place.remote))
-                    log = history.without_repeats(
-                        database, place.path, before is None, reparse, log
-                    )
-                url = place.remote and place.remote.shown
-                number = writes.add_pass(
-                    database, place.path, url or None, repository_of(place, repository), log
-                )
-                stored[place.key] = writes.apply(database, place, before, starts, delta, number)
-        return won
+            reader.store_texts()
+            for source, old, new in changed_sources:
+                if sources.is_current(database, source.key, old):
+                    _commit(database, repository, source, old, new)
+                else:
+                    outcome.overtaken.append(source)
+    return outcome
 
-    def _has_news(self, each: _Pass, stored: Stored, delta: Delta) -> bool:
-        if each.reparse or delta.parsed or delta.flagged or delta.removed:
-            return True
-        notes = [note for owner, note in reads.notes(self._database, stored.id) if owner is None]
-        return notes != delta.notes or each.starts != stored.starts
 
-    def _deltas(self) -> list[Delta]:
-        wanted = [to_read(p.origin.path, p.walk, p.known, p.reparse) for p in self._passes]
-        outcomes = iter(self._read([request for each in wanted for request in each.values()]))
-        return [
-            compare(each.walk, each.known, {folder: next(outcomes) for folder in folders})
-            for each, folders in zip(self._passes, wanted, strict=True)
-        ]
+def _walk(
+    context: Context, source: Source, old: SourceContents, changed: set[int], versions: str
+) -> tuple[Walk, bool]:
+    """The walk, and whether it had to leave out a damaged copy."""
+    snapshot = old.snapshot if old.parser == faults.PARSER_VERSION else Snapshot()
+    if source.remote is None:
+        return Walk(source.path, WalkRules(source.hidden, context.fence), snapshot, changed), False
+    starts = tuple(native(versions).split("\n")) if versions else ()
+    withheld = _damaged_versions(source, starts, snapshot, changed)
+    return Walk(source.path, WalkRules(starts=starts), snapshot, changed, withheld), bool(withheld)
 
-    def _read(self, requests: list[Request]) -> list[Outcome]:
-        def read_batch(batch: Sequence[Request]) -> tuple[list[Outcome], list[Text]]:
-            texts: list[Text] = []
-            wanted = texts if self._context.fence is None else None  # The review gate needs none.
-            return [skill_file.read(request, wanted) for request in batch], texts
 
+def _damaged_versions(
+    source: Source, starts: Sequence[str], old: Snapshot, changed: set[int]
+) -> set[str]:
+    """The versions that may not be served. Only new or touched ones are hashed."""
+    from skilldb.remote.cache import is_intact
+
+    paths = old.path_list()
+    trusted = set(paths)
+    for position, path in enumerate(paths):
+        if position in changed:
+            entry_and_version = path.split("/")[:2]
+            trusted.discard("/".join(entry_and_version))
+    suspects = [start for start in starts if start not in trusted]
+    return {start for start in suspects if not is_intact(os.path.join(source.path, start))}
+
+
+def _commit(
+    database: Database,
+    repository: str | None,
+    source: Source,
+    old: SourceContents,
+    new: SourceContents,
+) -> None:
+    log = []
+    if database.keeps_history:
+        log = events.without_repeats(database, source.path, old, delta.events(source, old, new))
+    new.generation = events.add_source_pass(database, source, repository, log)
+    sources.save(database, source.key, old, new)
+
+
+class _FileReader:
+    """Reads skill files, and holds their texts until they are stored."""
+
+    def __init__(self, database: Database, keep_texts: bool, replace_texts: bool) -> None:
+        self._database = database
+        self._keep_texts = keep_texts  # The review gate has no use for them.
+        self._replace_texts = replace_texts
+        self._texts: dict[str, SkillText] = {}
+
+    def read(self, requests: list[Request]) -> list[Outcome]:
         outcomes: list[Outcome] = [None] * len(requests)
-        held = 0
-        for start, (batch, texts) in share(read_batch, requests, _READ_BATCH):
+        held_bytes = 0
+        for start, (batch, new_texts) in share(self._read_batch, requests, _READ_BATCH):
             outcomes[start : start + len(batch)] = batch
-            self._texts += texts
-            held += sum(len(text[-1]) for text in texts)
-            if held > _TEXT_BATCH_BYTES:
-                self._store_texts()
-                held = 0
+            self._texts.update(new_texts)
+            held_bytes += sum(len(text.body) for text in new_texts.values())
+            if held_bytes > _TEXT_BATCH_BYTES:
+                self.store_texts()
+                held_bytes = 0
         return outcomes
 
-    def _store_texts(self) -> None:
-        from skilldb.store.writes import add_texts
+    def _read_batch(self, batch: Sequence[Request]) -> tuple[list[Outcome], dict[str, SkillText]]:
+        new_texts: dict[str, SkillText] = {}
+        wanted = new_texts if self._keep_texts else None
+        return [read_skill(request, wanted) for request in batch], new_texts
 
-        add_texts(self._database, self._texts, any(each.reparse for each in self._passes))
-        self._texts = []
+    def store_texts(self) -> None:
+        texts.add(self._database, self._texts, self._replace_texts)
+        self._texts = {}

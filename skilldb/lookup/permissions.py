@@ -3,22 +3,27 @@
 import os
 from typing import TypedDict
 
-from skilldb.lookup.skill import ACTIVE, SHADOWED, Skill
-from skilldb.lookup.view import Resolution
+from skilldb.lookup.answer import Answer
 from skilldb.model.problems import Warn, problem
+from skilldb.model.skill import ACTIVE, SHADOWED, Skill
 from skilldb.paths import within
 
 
 class Rule(TypedDict):
+    """A permission rule, in the form that 0x0 uses."""
+
     permission: str
     pattern: str
     action: str
 
 
-def _loaded(view: Resolution) -> dict[str, Skill]:
-    """By folder. A shadowed skill opens its folder too."""
-    loaded = (skill for skill in reversed(view.candidates) if skill.status in (ACTIVE, SHADOWED))
-    return {os.path.dirname(skill.location): skill for skill in loaded}
+def _loaded(answer: Answer) -> dict[str, Skill]:
+    """The skills that load, by folder. A shadowed skill opens its folder too."""
+    loaded = {}
+    for skill in reversed(answer.candidates):
+        if skill.status in (ACTIVE, SHADOWED):
+            loaded[os.path.dirname(skill.location)] = skill
+    return loaded
 
 
 def has_wildcard(folder: str) -> bool:
@@ -26,9 +31,9 @@ def has_wildcard(folder: str) -> bool:
     return "*" in folder or "?" in folder
 
 
-def rules(view: Resolution, warn: Warn) -> list[Rule]:
+def rules(answer: Answer, warn: Warn) -> list[Rule]:
     found = []
-    for folder in sorted(_loaded(view)):
+    for folder in sorted(_loaded(answer)):
         if has_wildcard(folder):
             warn(problem("wildcard-folder", folder))
         else:
@@ -37,12 +42,12 @@ def rules(view: Resolution, warn: Warn) -> list[Rule]:
     return found
 
 
-def opener(view: Resolution, path: str) -> Skill | None:
+def opener(answer: Answer, path: str) -> Skill | None:
     """The skill whose real folder holds the real `path`; the innermost if several do."""
-    real = os.path.realpath(os.path.join(view.context.cwd, path))
-    holders = [
-        (len(home), skill)
-        for folder, skill in _loaded(view).items()
-        if within(real, home := view.config.real(folder))
-    ]
-    return max(holders, key=lambda holder: holder[0])[1] if holders else None
+    real = os.path.realpath(os.path.join(answer.context.cwd, path))
+    innermost, longest = None, -1
+    for folder, skill in _loaded(answer).items():
+        real_folder = answer.config.real(folder)
+        if within(real, real_folder) and len(real_folder) > longest:
+            innermost, longest = skill, len(real_folder)
+    return innermost

@@ -1,173 +1,114 @@
-"""From the resolution query's rows to skills, with the agent's finishing rules applied."""
+"""From a plan and the files of its sources to who wins, and why the others do not."""
 
-import os
-from collections.abc import Callable, Collection, Sequence
-from itertools import chain
-from operator import itemgetter
-from typing import Any
+from collections import Counter
+from collections.abc import Collection
+from itertools import combinations
+from operator import attrgetter
+from typing import NamedTuple
 
-from skilldb.agents.declaration import RENAME_OR_MOVE, Agent, SearchPlan
-from skilldb.lookup.freshness import Checked
-from skilldb.lookup.skill import ACTIVE, DISABLED, SHADOWED, SKIPPED, Skill, Texts
-from skilldb.model import faults
-from skilldb.model.source import Source
-from skilldb.store import resolution
-from skilldb.store.database import Database
-
-_DESCRIPTION_CUT = 1536
-
-
-# The query's rows, and a skill for each.
-Ranking = tuple[list[Any], list[Skill]]
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import SearchPlan
+from skilldb.lookup import warnings
+from skilldb.lookup.precedence import ALIAS, strength, why_it_loses
+from skilldb.lookup.sync import Synced
+from skilldb.lookup.verdicts import SourceVerdicts, verdicts_on
+from skilldb.model.problems import Problem
+from skilldb.model.skill import ACTIVE, DISABLED, SHADOWED, Reason, Skill, TextStore
+from skilldb.paths import within
 
 
-def rank(
-    database: Database,
-    agent: Agent,
+class Resolution(NamedTuple):
+    """One agent's skills in one folder."""
+
+    plan: SearchPlan
+    candidates: list[Skill]  # Every file, by name, the strongest first.
+    problems: list[Problem]
+
+
+def resolve(
     plan: SearchPlan,
-    checked: Checked,
-    texts: Texts,
-    name: str | None = None,
-    ids: Collection[int] | None = None,
-) -> Ranking:
-    """Every candidate, by name and the strongest first; or only those of one name, or some ids.
-
-    This reads only the database, so it may be done before the places are known to be fresh.
-    """
-    places = plan.sources
+    config: ConfigReader,
+    synced: Synced,
+    texts: TextStore,
+    names: Collection[str] | None = None,
+) -> Resolution:
+    """Settle every name, or only those given."""
     searched = [
-        (position, checked.stored[place.key].id, place.prefix, _place_faults(place, checked))
-        for position, place in enumerate(places)
-        if place.key in checked.stored
+        verdicts_on(source, plan, config, synced, texts)
+        for source in plan.distinct_sources()
+        if synced.contents[source.key].files
     ]
-    rows = resolution.candidates(database, agent, searched, name, ids)
-    if name is not None and agent.one_per_file and rows:
-        # The same file may also be reached under another name, and load only there.
-        twins = resolution.same_text(database, searched, [row[2] for row in rows])
-        if set(twins) - (own := {row[6] for row in rows}):
-            rows = resolution.candidates(database, agent, searched, ids=own.union(twins))
+    candidates = []
+    for verdicts in searched:
+        candidates += verdicts.all_skills() if names is None else verdicts.named(names)
 
-    skips, repairs = agent.skips | faults.UNUSABLE, agent.repairs
-    losing = ACTIVE if agent.duplicates == "kept" else SHADOWED
-    roots = [place.path.rstrip(os.sep) + os.sep for place in places]
-    permission = _permission(plan.permission)
-    make = tuple.__new__  # Twice as fast as the constructor, over thousands of rows.
-    skills = [
-        make(
-            Skill,
-            (
-                called,
-                description or "",
-                f"{roots[at]}{folder}/SKILL.md" if folder else f"{roots[at]}SKILL.md",
-                sha256,
-                SKIPPED if bits & skips else "repaired" if bits & repairs else "loaded",
-                SKIPPED if bits & skips else losing if called == above else ACTIVE,
-                permission(called) if permission else "allow",
-                places[at],
-                folder,
-                bits,
-                number,
-                None,
-                texts,
-            ),
-        )
-        for (called, description, sha256, folder, bits, at, number, _), above in zip(
-            rows, chain([None], map(itemgetter(0), rows)), strict=False
-        )
-    ]
-    return rows, skills
+    if plan.agent.one_per_file and _may_share_files(searched):
+        candidates = _load_each_file_once(plan, searched, candidates)
+    candidates.sort(key=attrgetter("name"))
+    _settle_contests(plan, candidates)
+    if plan.permission or plan.switched_off:
+        candidates = [_under_settings(plan, skill) for skill in candidates]
+    return Resolution(plan, candidates, warnings.of_plan(plan, synced, searched, candidates))
 
 
-def finish(
-    ranking: Ranking, agent: Agent, plan: SearchPlan, checked: Checked, name: str | None = None
+def _may_share_files(searched: list[SourceVerdicts]) -> bool:
+    if any(verdicts.has_links for verdicts in searched):
+        return True
+    roots = sorted(verdicts.real_root for verdicts in searched)
+    return any(within(later, earlier) for earlier, later in combinations(roots, 2))
+
+
+def _load_each_file_once(
+    plan: SearchPlan, searched: list[SourceVerdicts], candidates: list[Skill]
 ) -> list[Skill]:
-    """Apply the agent's own rules, which may look at the disk."""
-    rows, skills = ranking
-    if agent.folder_cap:
-        _cap_folders(skills, agent.folder_cap, checked)
-    if agent.one_per_file:
-        _one_per_file(skills, [row[5] for row in rows], agent.real_locations)
-    if plan.switched_off:
-        for n, (skill, row) in enumerate(zip(skills, rows, strict=True)):
-            if skill.status == ACTIVE and (
-                why := plan.switched_off(skill.name, row[7], skill.location, skill.origin)
-            ):
-                skills[n] = skill._replace(status=DISABLED, off_because=why)
-    if agent.redescribe:
-        skills = [s._replace(description=agent.redescribe(s.description)) for s in skills]
-    if agent.described_by_body:
-        skills = [s if s.description or s.status == SKIPPED else _described(s) for s in skills]
-    return skills if name is None else [skill for skill in skills if skill.name == name]
+    """Of several paths to one file, only one stays, whatever the names that they give it."""
+    hashes = {skill.sha256 for skill in candidates}
+    loaded: set[str] = set()
+    repeats: dict[int, Skill] = {}
+    for verdicts in reversed(searched):
+        for skill in sorted(verdicts.with_hashes(hashes), key=attrgetter("name", "folder")):
+            if skill.status != ACTIVE:
+                continue
+            real = verdicts.real_location(skill.file)
+            if real in loaded:
+                reason = Reason(ALIAS, f"{real} loads only once")
+                repeats[id(skill)] = skill.replace(
+                    status=SHADOWED, reason=reason, location=skill.found_at
+                )
+            loaded.add(real)
+    return [repeats.get(id(skill), skill) for skill in candidates]
 
 
-def _place_faults(place: Source, checked: Checked) -> int:
-    if place.remote is None:
-        return 0
-    from skilldb.remote.terms import FILES_FORMAT
-
-    return faults.FOREIGN if checked.remotes[place.remote.identity].format != FILES_FORMAT else 0
-
-
-def _permission(rules: Sequence[tuple[str, str]]) -> Callable[[str], str] | None:
-    if not rules:
-        return None
-    import fnmatch
-    import re
-
-    matchers = [
-        (re.compile(fnmatch.translate(pattern.replace("[", "[[]"))).match, action)
-        for pattern, action in reversed(rules)
-    ]
-
-    def action_for(name: str) -> str:
-        for matches, action in matchers:
-            if matches(name):
-                return action
-        return "allow"
-
-    return action_for
-
-
-def _described(skill: Skill) -> Skill:
-    if faults.may_be_private(skill.faults):
-        return skill
-    first_line = skill.content.lstrip().partition("\n")[0].strip()
-    return skill._replace(description=first_line[:_DESCRIPTION_CUT])
-
-
-def _cap_folders(skills: list[Skill], cap: int, checked: Checked) -> None:
-    def level_order(folder: str) -> tuple[int, list[str]]:
-        return folder.count("/"), folder.split("/")
-
-    last_read = {}
-    for key, stored in checked.stored.items():
-        kinds = stored.snapshot.kinds.decode().lower()
-        if kinds.count("d") > cap:
-            below = zip(stored.snapshot.path_list()[1:], kinds[1:], strict=True)
-            last_read[key] = sorted(level_order(p) for p, kind in below if kind == "d")[cap - 2]
-    for n, skill in enumerate(skills if last_read else ()):
-        last = last_read.get(skill.origin.key)
-        if last and skill.status == ACTIVE and level_order(skill.folder) > last:
-            why = f"the agent reads only the first {cap:,} folders of {skill.origin.path}"
-            skills[n] = skill._replace(status=DISABLED, off_because=(why, RENAME_OR_MOVE))
-
-
-def _one_per_file(skills: list[Skill], positions: list[int], real_locations: bool) -> None:
-    """Of several paths to one file, only that in the strongest place stays in effect."""
-    roots = {path: os.path.realpath(path) for path in {skill.origin.path for skill in skills}}
-    if all(path == real for path, real in roots.items()) and not any(
-        skill.faults & faults.LINKED for skill in skills
-    ):
+def _settle_contests(plan: SearchPlan, candidates: list[Skill]) -> None:
+    """Put the files of each name in order of strength, and mark the losers."""
+    counts = Counter(map(attrgetter("name"), candidates))
+    if len(counts) == len(candidates):
         return
-    seen = set()
-    for n in sorted(range(len(skills)), key=lambda n: -positions[n]):
-        skill = skills[n]
-        if skill.status == ACTIVE:
-            real = roots[skill.origin.path] + skill.location[len(skill.origin.path) :]
-            real = os.path.realpath(real) if skill.faults & faults.LINKED else real
-            if real in seen:
-                why = f"{real} loads only once", None
-                skills[n] = skill._replace(status=SHADOWED, off_because=why)
-            elif real_locations:
-                skills[n] = skill._replace(location=real)
-            seen.add(real)
+    start = 0
+    for count in counts.values():  # In the order of the candidates, which are sorted by name.
+        if count > 1:
+            candidates[start : start + count] = _contest(plan, candidates[start : start + count])
+        start += count
+
+
+def _contest(plan: SearchPlan, rivals: list[Skill]) -> list[Skill]:
+    winner, *others = sorted(rivals, key=lambda skill: strength(plan, skill), reverse=True)
+    ranked = [winner]
+    for skill in others:
+        if skill.status == ACTIVE and plan.agent.duplicates != "kept":
+            skill = skill.replace(status=SHADOWED, reason=why_it_loses(plan, winner, skill))
+        ranked.append(skill)
+    return ranked
+
+
+def _under_settings(plan: SearchPlan, skill: Skill) -> Skill:
+    """The skill with its permission, and switched off if the agent's settings say so."""
+    if plan.permission:
+        permission = plan.permission.action_for(skill.name)
+        if permission != skill.permission:
+            skill = skill.replace(permission=permission)
+    if plan.switched_off and skill.status == ACTIVE:
+        reason = plan.switched_off(skill)
+        if reason:
+            skill = skill.replace(status=DISABLED, reason=reason)
+    return skill

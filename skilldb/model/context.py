@@ -1,4 +1,4 @@
-"""Where and for whom a question is asked. Read once, at the edge, and passed down."""
+"""Where and for whom a question is asked. It is read once, at the edge, and passed down."""
 
 import os
 from collections.abc import Container, Mapping
@@ -10,12 +10,15 @@ CACHE_PREFIX = "skilldb-"
 
 
 class Context(NamedTuple):
+    """The working directory, the user's home and environment, and the global options."""
+
     cwd: str
     home: str
     env: Mapping[str, str]
     no_home: bool = False
     offline: bool = False
     rehash: bool = False  # Trust no stamp.
+    include_unread: bool = False  # Search too the sources that a setting switches off.
     # The review gate sees a repository as every clone does: nothing beyond the `fence` folder,
     # only the files that are `committable`, and only the `contactable` URLs (by identity).
     fence: str | None = None
@@ -23,15 +26,13 @@ class Context(NamedTuple):
     contactable: Container[str] | None = None
 
     def xdg(self, variable: str, default: str) -> str:
+        """The folder that an XDG variable names, or else `default` below the home."""
         return os.path.abspath(self.env.get(variable) or os.path.join(self.home, default))
 
-    @property
-    def cache(self) -> str:
-        return os.path.join(self.xdg("XDG_CACHE_HOME", ".cache"), "zeroxzero", "skills")
-
     def cache_folder(self, identity: str) -> str:
-        """A URL source's own folder, beside the copies that the agent keeps."""
-        return os.path.join(self.cache, CACHE_PREFIX + identity)
+        """A URL source's own folder, beside the copies that 0x0 keeps."""
+        cache = self.xdg("XDG_CACHE_HOME", ".cache")
+        return os.path.join(cache, "zeroxzero", "skills", CACHE_PREFIX + identity)
 
     def netrc_file(self) -> str | None:
         """The file of logins for private servers: $NETRC, or else the one in the home folder."""
@@ -48,15 +49,17 @@ class Context(NamedTuple):
         """An absolute path from one in a config file, which may be relative or start with `~/`."""
         return self.typed_path(native(written), start)
 
-    def typed_path(self, written: str, start: str | None = None) -> str:
+    def typed_path(self, typed: str, start: str | None = None) -> str:
         """The same for a path from the command line or the environment."""
-        if written == "~" or written.startswith("~/"):
-            written = self.home + written[1:]
-        return os.path.normpath(os.path.join(start or self.cwd, written))
+        if typed == "~" or typed.startswith("~/"):
+            typed = self.home + typed[1:]
+        return os.path.normpath(os.path.join(start or self.cwd, typed))
 
     def variable_path(self, variable: str) -> str | None:
+        """The path in an environment variable, if it is set."""
         value = self.env.get(variable)
         return self.typed_path(value) if value else None
 
     def switch(self, variable: str, *also: str) -> bool:
+        """Whether an environment variable is 1, true, or one of the other words given."""
         return self.env.get(variable, "").lower() in ("1", "true", *also)

@@ -33,6 +33,8 @@ UNREADABLE, BELOW_LINK, LINKED_FILE, OUT_OF_REACH, FOREIGN, HAS_CR = map(
 )
 LINKED = BELOW_LINK | LINKED_FILE
 
+TOO_LARGE = BITS["too-large"]
+
 # skilldb cannot offer these to any agent.
 UNUSABLE = mask("unreadable", "out-of-reach", "too-large")
 NO_HEADER = mask("no-header", "script-header")

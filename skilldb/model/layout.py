@@ -2,6 +2,10 @@
 
 import os
 
+from skilldb.model.source import Source
+from skilldb.paths import portable
+from skilldb.text import well_formed
+
 SKILL_FILE = "SKILL.md"
 ROOT = "."  # How a list of paths names the folder that they are relative to.
 
@@ -24,3 +28,16 @@ def without_version(folder: str) -> str:
     """A remote skill's folder, `ENTRY/VERSION/...`, less the part that changes with its content."""
     parts = folder.split("/")
     return "/".join(parts[:1] + parts[2:])
+
+
+def entry_name(folder: str) -> str:
+    """The index entry that a remote skill's folder belongs to."""
+    return portable(folder.partition("/")[0])
+
+
+def folder_name(source: Source, folder: str) -> str:
+    """The name of a skill's own folder, as text."""
+    if source.remote:
+        folder = without_version(folder)
+    name = folder.rpartition("/")[2] or os.path.basename(source.path)
+    return name if name.isascii() else well_formed(portable(name))

@@ -1,16 +1,18 @@
 """Everything that skilldb warns of: a stable code, a severity, a cause and a fix for each."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from skilldb.errors import ConfigError
 
-ERROR, WARNING = "error", "warning"
+Severity = Literal["error", "warning"]
+ERROR: Final = "error"
+WARNING: Final = "warning"
 _QUOTE = "put the value in single quotes"
 _ADD_HEADER = "start the file with ---, name:, description: and ---"
 
 # code: (severity, cause, fix). `{}` stands for the detail.
-CATALOG: dict[str, tuple[str, str, str]] = {
+CATALOG: dict[str, tuple[Severity, str, str]] = {
     # A SKILL.md. Whether a fault loads, repairs or skips the file depends on the agent.
     "no-header": (ERROR, "the file does not start with a --- header", _ADD_HEADER),
     "script-header": (ERROR, "the header is code, which 0x0 would run", "write it as YAML"),
@@ -140,7 +142,7 @@ class Problem(NamedTuple):
     """Something wrong at one place. `line` is 0 where no line applies."""
 
     code: str
-    severity: str
+    severity: Severity
     path: str
     line: int
     cause: str
@@ -172,7 +174,7 @@ Warn = Callable[[Problem], object]
 
 
 def ignore(problem: Problem) -> None:
-    """The Warn of those who are not listening."""
+    """The default callback: discard the warning."""
 
 
 def bad_config(error: ConfigError) -> Problem:

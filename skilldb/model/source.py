@@ -1,23 +1,42 @@
-"""Sources."""
+"""Sources: the folders that are searched for skills, and the config entries that add some."""
 
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
+
+SourceKind = Literal["user", "project", "home", "env", "path", "url", "plugin", "system"]
+
+# Sources with one key share their stored rows, whichever agent or folder asks.
+SourceKey = tuple[str, bool]
+
+# What a config file says about skills, as JSON values. Each agent's reader chooses the names, but
+# for the two below. A name that starts with an underscore is bookkeeping, such as line numbers.
+Keys = dict[str, Any]
+PATHS, URLS = "paths", "urls"  # The folders and the URLs that the file adds as sources.
+
+
+def settings_in(keys: Keys) -> Keys:
+    """The keys without the bookkeeping."""
+    return {key: value for key, value in keys.items() if not key.startswith("_")}
 
 
 class ConfigEntry(NamedTuple):
-    """One entry of a config list. `text` is as written, less secrets."""
+    """One entry of a list in a config file."""
 
-    key: str
-    text: str
+    setting: str  # The list's name, as the agent's users know it.
+    text: str  # As written, less any secret.
     file: str
     line: int
-    displaced_by: str | None = None
+    displaced_by: str | None = None  # A stronger file whose list replaced this one.
+
+    @property
+    def described(self) -> str:
+        return f"the {self.setting.rpartition('.')[2]} entry '{self.text}'"
 
 
 class Remote(NamedTuple):
     """A URL that skills are downloaded from, and what is needed to log in there."""
 
     url: str  # The only place where a URL's secrets are held.
-    identity: str
+    identity: str  # A hash of the whole URL.
     shown: str
     expansions: tuple[tuple[str, str], ...] = ()  # Each placeholder's value, and the placeholder.
     personal: bool = False  # The URL is from the user's or the machine's config, not a project's.
@@ -28,17 +47,22 @@ class Remote(NamedTuple):
 
 
 class Source(NamedTuple):
-    """A folder that is searched for SKILL.md files."""
+    """A folder that is searched for skills. For a URL, it is that URL's folder in the cache."""
 
-    kind: str
+    kind: SourceKind
     path: str
-    label: str  # What users call it. A config folder's skill/ and skills/ are one source.
+    label: str  # What users call it. A config folder's skill/ and skills/ have one label.
     entry: ConfigEntry | None = None
     hidden: bool = False  # Folders whose name starts with a dot are searched too.
     prefix: str = ""  # Goes before the name of each skill here.
     remote: Remote | None = None
 
     @property
-    def key(self) -> tuple[str, bool]:
-        """Places with one key share their stored rows, whichever agent or folder asks."""
+    def key(self) -> SourceKey:
         return self.path, self.hidden
+
+    def without_secrets(self) -> "Source":
+        if self.remote is None:
+            return self
+        shown = self.remote.shown
+        return self._replace(remote=Remote(shown, self.remote.identity, shown))

@@ -1,106 +1,174 @@
-"""A SKILL.md's bytes to its name, description, metadata, body and faults."""
+"""The bytes of a SKILL.md to its name, description, metadata and body.
+
+The header is the YAML between two `---` lines, the fences. A file is parsed once for all agents,
+so `parse` refuses nothing: it gets what it can, and records each thing that was wrong as a fault.
+Each agent then decides which faults it puts up with.
+
+The first lookup after an edit loads this module. So an ordinary header is read without compiling
+a pattern, and `repair` is imported only for a header that needs it.
+"""
 
 import json
-import re
 from typing import Any, NamedTuple
 
 from skilldb import limits
-from skilldb.parse import repair
-from skilldb.parse.repair import FIELDS, Fault
+from skilldb.model.problems import StoredProblem
+from skilldb.parse.fields import FIELDS, line_of
 from skilldb.parse.yaml_reader import YamlError, YamlLimitError, load
 from skilldb.text import decode
 
 _FENCE = "---"
-_OPENING = re.compile(r"---(?!-)([^\n]*)")
-_LINE_END = re.compile(r"\r?\n?")
-_PLAIN_CLOSE = re.compile(r"[ \t]*(\r?\n|$)")
-_SCRIPTS = ("js", "javascript", "coffee", "coffeescript", "cson")
+# The opening fence may name a language, as in `---json`.
+_DATA_LANGUAGES = ("", "yaml", "yml", "json")
+_SCRIPT_LANGUAGES = ("js", "javascript", "coffee", "coffeescript", "cson")
+_LONGEST_NAME = 64
 
 
 class Parsed(NamedTuple):
-    """`head + body` is the whole text. `head` is empty where there is no header."""
+    """What a SKILL.md holds, and what is wrong with it.
+
+    `metadata` has every key of the header but the name and description. `head` is the header with
+    its fences, or empty if there is none, so that `head + body` is the whole text.
+    """
 
     name: str | None
     description: str | None
     metadata: dict[str, Any]
     head: str
     body: str
-    faults: list[Fault]
+    faults: list[StoredProblem]
 
 
 def parse(data: bytes) -> Parsed:
-    text, encoding = decode(data)
-    text = text.removeprefix("\ufeff")
-    faults = _encoding_faults(data, text, encoding)
-    scanned = text
+    """Read a SKILL.md. No content makes this raise."""
+    original, encoding = decode(data)
+    original = original.removeprefix("\ufeff")
+    faults = _encoding_faults(data, original, encoding)
+
+    # `text` has line ends that we can search for, at the same positions as in the original.
+    text = original
     if "\n" not in text and "\r" in text:
-        scanned = text.replace("\r", "\n")
-        faults.append(Fault("cr-line-ends", 1))
-    start = 0 if text.startswith(_FENCE) else len(text) - len(text.lstrip())
-    opening = _OPENING.match(scanned, start)
-    language = opening[1].strip().lower() if opening else None
-    if not opening or language not in ("", "yaml", "yml", "json"):
-        code = "script-header" if language in _SCRIPTS else "no-header"
-        return Parsed(None, None, {}, "", text, [Fault(code, 1)])
-    if start:
-        faults.append(Fault("space-before-header", 1))
-    first_line = scanned.count("\n", 0, start) + 1
+        text = text.replace("\r", "\n")
+        faults.append(StoredProblem("cr-line-ends", 1))
 
-    end = scanned.find("\n" + _FENCE, opening.end())
-    if end < 0:
-        end = body_start = len(text)
-        faults.append(Fault("unclosed-header", first_line))
+    opening = len(text) - len(text.lstrip())
+    language = _language(text, opening)
+    if language not in _DATA_LANGUAGES:
+        code = "script-header" if language in _SCRIPT_LANGUAGES else "no-header"
+        return Parsed(None, None, {}, "", original, [StoredProblem(code, 1)])
+    if opening > 0:
+        faults.append(StoredProblem("space-before-header", 1))
+    lines_above = text.count("\n", 0, opening)
+
+    header_start = _end_of_line(text, opening)
+    header_end = text.find("\n" + _FENCE, header_start)
+    is_closed = header_end >= 0
+    if is_closed:
+        fence_end = header_end + len("\n" + _FENCE)
+        body_start = _skip_line_end(text, fence_end)
+        if language or not _rest_of_line_is_blank(text, fence_end):
+            faults.append(StoredProblem("odd-fence", lines_above + 1))
     else:
-        after = end + 1 + len(_FENCE)
-        body_start = _LINE_END.match(scanned, after).end()  # type: ignore[union-attr]
-        if language or not _PLAIN_CLOSE.match(scanned, after):
-            faults.append(Fault("odd-fence", first_line))
-    header = scanned[opening.end() : end]
+        header_end = body_start = len(text)
+        faults.append(StoredProblem("unclosed-header", lines_above + 1))
 
+    header = text[header_start:header_end]
     try:
-        fields, found = _fields(header, language, can_retry=not language and end < len(text))
+        fields, header_faults = _read_header(header, language, is_closed)
     except YamlLimitError as error:
-        fields, found = {}, [Fault("too-large", error.line, str(error))]
-    faults += [fault._replace(line=fault.line + first_line - 1) for fault in found]
-    name, description = fields.pop("name", None), fields.pop("description", None)
-    return Parsed(name, description, fields, text[:body_start], text[body_start:], faults)
+        fields = {}
+        header_faults = [StoredProblem("too-large", error.line, str(error))]
+    for fault in header_faults:
+        faults.append(fault._replace(line=fault.line + lines_above))
+
+    name = fields.pop("name", None)
+    description = fields.pop("description", None)
+    return Parsed(name, description, fields, original[:body_start], original[body_start:], faults)
 
 
-def _encoding_faults(data: bytes, text: str, encoding: str) -> list[Fault]:
+def _encoding_faults(data: bytes, text: str, encoding: str) -> list[StoredProblem]:
     faults = []
     if encoding != "utf-8" or data.startswith(b"\xef\xbb\xbf"):
-        faults.append(Fault("byte-order-mark", 1))
+        faults.append(StoredProblem("byte-order-mark", 1))
+    # A replacement character stands for bad bytes, unless the author typed it.
     if "\ufffd" in text:
         try:
             data.decode(encoding)
         except UnicodeDecodeError as error:
-            faults.append(Fault("not-utf-8", data.count(b"\n", 0, error.start) + 1))
+            line = data.count(b"\n", 0, error.start) + 1
+            faults.append(StoredProblem("not-utf-8", line))
     return faults
 
 
-def _fields(header: str, language: str, can_retry: bool) -> tuple[dict[str, Any], list[Fault]]:
-    """The header's keys, with `name` and `description` as text or None. Line 1 is the fence."""
+def _language(text: str, opening: int) -> str | None:
+    """What follows the fence at `opening`, usually nothing. None if no fence is there."""
+    line = text[opening : _end_of_line(text, opening)]
+    if not line.startswith(_FENCE) or line.startswith(_FENCE + "-"):
+        return None
+    return line.removeprefix(_FENCE).strip().lower()
+
+
+def _end_of_line(text: str, position: int) -> int:
+    end = text.find("\n", position)
+    return len(text) if end < 0 else end
+
+
+def _skip_line_end(text: str, position: int) -> int:
+    if text.startswith("\r", position):
+        position += 1
+    if text.startswith("\n", position):
+        position += 1
+    return position
+
+
+def _rest_of_line_is_blank(text: str, position: int) -> bool:
+    rest = text[position : _end_of_line(text, position) + 1]
+    return rest.lstrip(" \t") in ("", "\n", "\r\n")
+
+
+def _read_header(
+    header: str, language: str, is_closed: bool
+) -> tuple[dict[str, Any], list[StoredProblem]]:
+    """The header's keys, with `name` and `description` as text or None, and its faults.
+
+    `header` starts with the line end of the opening fence, so the fence is line 1.
+    """
     if len(header.encode()) > limits.HEADER_BYTES:
         raise YamlLimitError(1, f"the header is over the limit of {limits.HEADER_BYTES >> 10} KiB")
-    fields, faults = _as_0x0_reads(header, language, can_retry)
-    if fields is None or not all(type(fields.get(key)) is str for key in FIELDS):
-        fields, faults = repair.mend(header, fields, faults)
 
-    def note(code: str, key: str) -> None:
-        faults.append(Fault(code, repair.line_of(header, key)))
+    fields = _load_mapping(header)
+    faults = []
+    if fields is not None and language == "json" and not _is_json(header):
+        faults.append(StoredProblem("invalid-value", 1, "the JSON header"))
 
-    for key in FIELDS:
-        if fields.get(key) is None and not any(fault.detail == key for fault in faults):
-            note(f"null-{key}" if key in fields else f"no-{key}", key)
-    if len(" ".join((fields.get("name") or "").split())) > 64:
-        note("long-name", "name")
-    if fields.get("description") is not None and not fields["description"].strip():
-        note("blank-description", "description")
-    if not isinstance(fields.get("metadata", {}), dict | None):
-        note("metadata-not-map", "metadata")
-    if fields.get("disable-model-invocation") in (True, "true"):
-        note("user-only", "disable-model-invocation")
-    return fields, faults
+    if fields is None or not _has_text_fields(fields):
+        from skilldb.parse import repair
+
+        if fields is None and is_closed and not language:
+            # 0x0 tries once more, with the values that hold a colon rewritten.
+            rewritten, faults = repair.colon_values_as_blocks(header)
+            if faults:
+                fields = _load_mapping(rewritten)
+        if fields is None:
+            fields, faults = repair.read_invalid(header)
+        elif not _has_text_fields(fields):
+            fields, mended = repair.mend_fields(header, fields)
+            faults += mended
+
+    return fields, faults + _field_faults(header, fields, faults)
+
+
+def _load_mapping(header: str) -> dict[str, Any] | None:
+    """The header's keys, or None unless it is a valid YAML mapping or empty."""
+    try:
+        value = load(header, limits.HEADER_NODES)
+    except YamlLimitError:
+        raise
+    except YamlError:
+        return None
+    if value is None:
+        return {}
+    return value if isinstance(value, dict) else None
 
 
 def _is_json(header: str) -> bool:
@@ -111,25 +179,37 @@ def _is_json(header: str) -> bool:
     return True
 
 
-def _as_0x0_reads(
-    header: str, language: str, can_retry: bool
-) -> tuple[dict[str, Any] | None, list[Fault]]:
-    """The keys, or None if 0x0 gets none."""
-    fields = _mapping(header)
-    if language == "json" and fields is not None and not _is_json(header):
-        return fields, [Fault("invalid-value", 1, "the JSON header")]
-    if fields is not None or not can_retry:
-        return fields, []
-    blocks, faults = repair.colon_values_as_blocks(header)
-    fields = _mapping(blocks) if faults else None
-    return (None, []) if fields is None else (fields, faults)
+def _has_text_fields(fields: dict[str, Any]) -> bool:
+    # Not `isinstance`: a date is loaded as NotText, which is a subclass of str.
+    return all(type(fields.get(key)) is str for key in FIELDS)
 
 
-def _mapping(header: str) -> dict[str, Any] | None:
-    try:
-        value = load(header, limits.HEADER_NODES)
-    except YamlLimitError:
-        raise
-    except YamlError:
-        return None
-    return {} if value is None else value if isinstance(value, dict) else None
+def _field_faults(
+    header: str, fields: dict[str, Any], earlier: list[StoredProblem]
+) -> list[StoredProblem]:
+    """What is wrong with the values. A missing one that `earlier` explains is not told again."""
+    faults = []
+
+    def add(code: str, key: str) -> None:
+        faults.append(StoredProblem(code, line_of(header, key)))
+
+    explained = {fault.detail for fault in earlier}
+    for key in FIELDS:
+        if key in explained:
+            continue
+        if key not in fields:
+            add(f"no-{key}", key)
+        elif fields[key] is None:
+            add(f"null-{key}", key)
+
+    name = fields.get("name") or ""
+    if len(" ".join(name.split())) > _LONGEST_NAME:
+        add("long-name", "name")
+    description = fields.get("description")
+    if description is not None and not description.strip():
+        add("blank-description", "description")
+    if not isinstance(fields.get("metadata"), dict | None):
+        add("metadata-not-map", "metadata")
+    if fields.get("disable-model-invocation") in (True, "true"):
+        add("user-only", "disable-model-invocation")
+    return faults

@@ -1,172 +1,237 @@
-"""Second readings of a header that is not valid YAML: 0x0's own, and our general repair."""
+"""Reading a header that is not valid YAML, or whose name or description is not text.
+
+There are two methods. `colon_values_as_blocks` is the one retry that 0x0 itself makes. Our own,
+in `read_invalid` and `mend_fields`, cuts the header into `key: value` entries and loads each one
+alone, so that one bad entry does not lose the others. What YAML refuses is kept as it was typed.
+
+Every repair is recorded as a fault, whose detail is the key that it concerns.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from skilldb import limits
+from skilldb.model.problems import StoredProblem
+from skilldb.parse.fields import FIELDS, line_of
 from skilldb.parse.yaml_reader import YamlError, YamlLimitError, load
 
-FIELDS = ("name", "description")
+__all__ = ["FIELDS", "colon_values_as_blocks", "line_of", "mend_fields", "read_invalid"]
 
-_RETRIED = re.compile(r"([A-Za-z_]\w*)\s*:\s*([^\r\u2028\u2029]*)(\r?)", re.ASCII)
-_KEY = re.compile(r"""("[^"]*"|'[^']*'|[\w$][\w$./-]*)\s*:(?!//)|(\w[\w -]*):(?=\s*$|\s)""")
-_QUOTES = {'"': '"', "'": "'"}
-
-
-class Fault(NamedTuple):
-    code: str
-    line: int
-    detail: str = ""
+_QUOTES = ('"', "'")
+# The lines that 0x0's retry looks at. It passes over one that ends in a carriage return.
+_RETRIED_LINE = r"(?a)(?P<key>[A-Za-z_]\w*)\s*:\s*(?P<value>[^\r\u2028\u2029]*)(?P<cr>\r?)"
+# The start of an entry: a quoted or one-word key that is not a URL's scheme, or a key of
+# several words if blank space follows its colon.
+_KEY = (
+    r"""(?P<word>"[^"]*"|'[^']*'|[\w$][\w$./-]*)\s*:(?!//)"""
+    r"|(?P<words>\w[\w -]*):(?=\s*$|\s)"
+)
 
 
 class _Entry(NamedTuple):
+    """One top-level `key: value` of a header, as it was typed."""
+
     line: int
-    key: str  # As typed.
-    rest: list[str]  # What follows the colon, then the further lines.
+    key: str
+    after_colon: str
+    further_lines: list[str]
 
 
-def line_of(header: str, key: str) -> int:
-    match = re.search(rf"""(?im)^["']?{key}["']?[ \t]*:""", header)
-    return header.count("\n", 0, match.start()) + 1 if match else 1
-
-
-def colon_values_as_blocks(header: str) -> tuple[str, list[Fault]]:
+def colon_values_as_blocks(header: str) -> tuple[str, list[StoredProblem]]:
     """0x0's retry: each unindented, unquoted value with a colon in it becomes a `|-` block."""
-    lines, faults = header.removesuffix("\r").split("\n"), []
-    for number, line in enumerate(lines):
-        match = _RETRIED.fullmatch(line)
-        if match and not match[3] and ":" in match[2] and match[2][0] not in _QUOTES:
-            lines[number] = f"{match[1]}: |-\n  {match[2].strip()}"
-            faults.append(Fault("bare-colon", number + 1, match[1]))
+    lines = []
+    faults = []
+    for number, line in enumerate(header.removesuffix("\r").split("\n"), 1):
+        match = re.fullmatch(_RETRIED_LINE, line)
+        if match and not match["cr"]:
+            key, value = match["key"], match["value"]
+            if ":" in value and not value.startswith(_QUOTES):
+                line = f"{key}: |-\n  {value.strip()}"
+                faults.append(StoredProblem("bare-colon", number, key))
+        lines.append(line)
     return "\n".join(lines), faults
 
 
-def mend(
-    header: str, read: dict[str, Any] | None, faults: list[Fault]
-) -> tuple[dict[str, Any], list[Fault]]:
-    """Read the header entry by entry. `read` is what 0x0 made of it, if anything."""
-    fields, found = _by_entries(header)
-    if read is None:
-        if all(fault.code.endswith("-case") for fault in found):
-            # Each entry is valid alone, yet the whole is not.
-            found.append(Fault("invalid-value", 1, "the header"))
-        elif all(fault.code == "bare-colon" for fault in found):
-            code = "bare-colon-crlf" if "\r" in header else "unquoted-value"
-            found = [fault._replace(code=code) for fault in found]
-        return fields, found
-    # The YAML is valid, so only a name or description that is absent or not text needs mending.
-    for key in FIELDS:
-        if type(read.get(key)) is str or (key not in fields and read.get(key) is None):
-            continue
-        mended = [fault for fault in found if fault.detail == key]
-        if not mended and read.get(key) is not None:
-            mended, fields[key] = [Fault("structured-value", line_of(header, key), key)], None
-        read = {name: value for name, value in read.items() if name.lower() != key}
-        read[key] = fields[key]
-        faults = faults + mended
-    return read, faults
-
-
-def _by_entries(header: str) -> tuple[dict[str, Any], list[Fault]]:
-    fields: dict[str, Any] = {}
-    faults: list[Fault] = []
-    for count, entry in enumerate(_entries(header, faults)):
-        if count * 2 > limits.HEADER_NODES:
-            cause = f"the header is over the limit of {limits.HEADER_NODES:,} nodes"
-            raise YamlLimitError(entry.line, cause)
-        key = entry.key.strip("\"'")
-        key = key.lower() if key.lower() in FIELDS else key
-        value, code = _value(entry, key)
-        if code:
-            faults.append(Fault(code, entry.line, key))
-        if key != entry.key.strip("\"'"):
-            faults.append(Fault(f"{key}-case", entry.line, key))
-        if entry.rest[0][:1] not in ("", " ", "\t"):
-            faults.append(Fault("key-spelling", entry.line, key))
-        if key in fields:
-            differs = key in FIELDS and fields[key] != value
-            faults.append(Fault("two-values" if differs else "repeated-key", entry.line, key))
-        fields[key] = value
+def read_invalid(header: str) -> tuple[dict[str, Any], list[StoredProblem]]:
+    """The keys and faults of a header that 0x0 cannot read, even with its retry."""
+    fields, faults = _read_by_entries(header)
+    codes = {fault.code for fault in faults}
+    if codes <= {"name-case", "description-case"}:
+        # Each entry is valid YAML alone, so the fault is in how they fit together.
+        faults.append(StoredProblem("invalid-value", 1, "the header"))
+    elif codes == {"bare-colon"}:
+        # That code says that 0x0's retry reads the file, which it did not.
+        code = "bare-colon-crlf" if "\r" in header else "unquoted-value"
+        faults = [fault._replace(code=code) for fault in faults]
     return fields, faults
 
 
-def _entries(header: str, faults: list[Fault]) -> Iterator[_Entry]:
-    lines = [line.removesuffix("\r") for line in header.split("\n")]
-    margin = next((len(line) - len(line.lstrip()) for line in lines if _says_something(line)), 0)
-    entry, strays = None, 0
-    for number, line in enumerate(lines, 1):
-        line = line[:margin].lstrip() + line[margin:]
-        if match := _KEY.match(line):
+def mend_fields(header: str, fields: dict[str, Any]) -> tuple[dict[str, Any], list[StoredProblem]]:
+    """For valid YAML: `fields` with a name and description that are text or None, and the faults.
+
+    This finds `Name:` where `name:` is missing, and reads `name: 2048` as text.
+    """
+    entries, entry_faults = _read_by_entries(header)
+    faults = []
+    for key in FIELDS:
+        loaded = fields.get(key)
+        if type(loaded) is str:
+            continue
+        if loaded is None and key not in entries:
+            continue
+        value = entries.get(key)
+        own_faults = [fault for fault in entry_faults if fault.detail == key]
+        if loaded is not None and not own_faults:
+            value = None
+            own_faults = [StoredProblem("structured-value", line_of(header, key), key)]
+        fields = {name: other for name, other in fields.items() if name.lower() != key}
+        fields[key] = value
+        faults += own_faults
+    return fields, faults
+
+
+def _read_by_entries(header: str) -> tuple[dict[str, Any], list[StoredProblem]]:
+    fields: dict[str, Any] = {}
+    faults: list[StoredProblem] = []
+    for count, entry in enumerate(_entries(header, faults)):
+        if count * 2 > limits.HEADER_NODES:  # A key and its value are two nodes.
+            cause = f"the header is over the limit of {limits.HEADER_NODES:,} nodes"
+            raise YamlLimitError(entry.line, cause)
+
+        typed_key = entry.key.strip("\"'")
+        key = typed_key
+        if typed_key.lower() in FIELDS:
+            key = typed_key.lower()
+
+        value, code = _value(entry, key)
+        codes = [code] if code else []
+        if key != typed_key:
+            codes.append(f"{key}-case")
+        if entry.after_colon and not entry.after_colon.startswith((" ", "\t")):
+            codes.append("key-spelling")
+        if key in fields:
+            conflicts = key in FIELDS and fields[key] != value
+            codes.append("two-values" if conflicts else "repeated-key")
+
+        fields[key] = value
+        faults += [StoredProblem(code, entry.line, key) for code in codes]
+    return fields, faults
+
+
+def _entries(header: str, faults: list[StoredProblem]) -> Iterator[_Entry]:
+    """The header's entries. The first line that belongs to none is added to `faults`."""
+    entry = None
+    found_stray = False
+    for number, line in enumerate(_dedented_lines(header), 1):
+        if match := re.match(_KEY, line):
             if entry:
                 yield entry
-            entry = _Entry(number, (match[1] or match[2]).strip(), [line[match.end() :]])
+            key = match["word"] or match["words"]
+            entry = _Entry(number, key.strip(), line[match.end() :], [])
         elif entry and _continues(entry, line):
-            entry.rest.append(line)
-        elif _says_something(line) and not strays:
-            strays += 1
-            faults.append(Fault("stray-line", number))
+            entry.further_lines.append(line)
+        elif _has_content(line) and not found_stray:
+            found_stray = True
+            faults.append(StoredProblem("stray-line", number))
     if entry:
         yield entry
 
 
-def _continues(entry: _Entry, line: str) -> bool:
-    if re.match(r"-(\s|$)", line):
-        # After a finished value and a gap, a list is the body of a header that was left open.
-        finished = _says_something(entry.rest[0]) and len(entry.rest) > 1
-        return not finished or _says_something(entry.rest[-1])
-    return not _says_something(line) or bool(re.match(r"\s|[]}],?\s*$", line))
+def _dedented_lines(header: str) -> list[str]:
+    """The lines, less the indentation of the first one with content."""
+    lines = [line.removesuffix("\r") for line in header.split("\n")]
+    first = next(filter(_has_content, lines), "")
+    margin = len(first) - len(first.lstrip())
+    return [line[:margin].lstrip() + line[margin:] for line in lines]
 
 
-def _says_something(line: str) -> bool:
+def _has_content(line: str) -> bool:
+    """Whether the line is neither blank nor a comment."""
     return line.lstrip()[:1] not in ("", "#")
 
 
+def _continues(entry: _Entry, line: str) -> bool:
+    """Whether a line that starts no entry belongs to the entry above it."""
+    is_list_item = re.match(r"-(\s|$)", line)
+    if is_list_item:
+        # After a value and a gap, a list is Markdown: the header was probably left open.
+        follows_gap = entry.further_lines and not _has_content(entry.further_lines[-1])
+        return not (_has_content(entry.after_colon) and follows_gap)
+    if not _has_content(line):
+        return True
+    # It must be indented, or be a closing bracket alone.
+    return re.match(r"\s|[]}],?\s*$", line) is not None
+
+
 def _value(entry: _Entry, key: str) -> tuple[Any, str | None]:
-    """The entry's value, and the fault that it took to get it."""
-    first = entry.rest[0].strip()
-    lines = [line.strip() for line in entry.rest if line.strip() and not line.startswith("#")]
-    if entry.rest[0].startswith("#"):
-        lines.insert(0, first)
+    """The entry's value, and the code of its fault if it has one."""
+    first = entry.after_colon.strip()
+    # A `#` straight after the colon starts no comment, so only further lines can be comments.
+    lines = [first] if first else []
+    for line in entry.further_lines:
+        if line.strip() and not line.startswith("#"):
+            lines.append(line.strip())
+
     try:
-        loaded = load("\n".join([f"key: {first}", *entry.rest[1:]]), limits.HEADER_NODES)
-        if len(loaded) > 1 and key in FIELDS:
-            raise YamlError(entry.line, "text indented with a tab was read as a key")
-        value = loaded["key"]
+        loaded = load("\n".join([f"key: {first}", *entry.further_lines]), limits.HEADER_NODES)
     except YamlLimitError:
         raise
     except YamlError:
-        return _as_typed(lines), _why_invalid(entry, first)
+        return _as_typed(lines), _why_invalid(entry)
+    if len(loaded) > 1 and key in FIELDS:
+        # A further line that is indented with a tab was read as another key.
+        return _as_typed(lines), _why_invalid(entry)
+
+    value = loaded["key"]
     if key not in FIELDS or value is None or type(value) is str:
         return value, None
     if not isinstance(value, list | dict):
-        return re.split(r"\s#", lines[0])[0].strip(), "scalar-not-text"
-    if len(lines) == 1 and first:
+        without_comment = re.split(r"\s#", lines[0])[0]
+        return without_comment.strip(), "scalar-not-text"
+    if first and len(lines) == 1:
         return first, "brackets-not-text"
     return None, "structured-value"
 
 
 def _as_typed(lines: list[str]) -> str:
-    if lines and re.fullmatch(r"[|>][-+]?", lines[0]):
-        return (" " if lines[0][0] == ">" else "\n").join(lines[1:])
+    """The text that the author most likely meant by a value that YAML refuses."""
+    starts_block = lines and re.fullmatch(r"[|>][-+]?", lines[0])
+    if starts_block:
+        indicator, *block = lines
+        separator = " " if indicator.startswith(">") else "\n"
+        return separator.join(block)
     text = "\n".join(lines)
-    quote, inner = text[:1], text[1:-1]
-    if quote in _QUOTES and len(text) > 1 and text.endswith(quote):
-        # In `"a" or "b"` the first inner quote closes the opening one, so they enclose nothing.
-        first_inner = re.search(rf"(?<!\\){quote}(?!\w)|(?<!\w){quote}", inner)
-        closes = first_inner and inner[: first_inner.start()][-1:].strip() not in ("", "(", "[")
-        if not closes or inner.count(quote) % 2:
-            return inner
+    if _is_enclosed_in_quotes(text):
+        return text[1:-1]
     return text
 
 
-def _why_invalid(entry: _Entry, first: str) -> str:
-    if first[:1] in _QUOTES:
+def _is_enclosed_in_quotes(text: str) -> bool:
+    """True of `"say "hi" to me"`, but not of `"a" or "b"`, whose outer quotes are no pair."""
+    if len(text) < 2 or text[0] not in _QUOTES or text[-1] != text[0]:
+        return False
+    quote, inner = text[0], text[1:-1]
+    if inner.count(quote) % 2:
+        return True
+    # Find the first inner quote that is not an apostrophe within a word.
+    first_inner = re.search(rf"(?<!\\){quote}(?!\w)|(?<!\w){quote}", inner)
+    if not first_inner:
+        return True
+    # After a space or a bracket it opens a quotation. Otherwise it closes the outer quote.
+    before = inner[: first_inner.start()][-1:]
+    return before.strip() in ("", "(", "[")
+
+
+def _why_invalid(entry: _Entry) -> str:
+    """The fault code of an entry that YAML refuses."""
+    first = entry.after_colon.strip()
+    if first.startswith(_QUOTES):
         return "invalid-value"
-    if ":" in first and _RETRIED.fullmatch(f"{entry.key}: {first}"):
+    if ":" in first and re.fullmatch(_RETRIED_LINE, f"{entry.key}: {first}"):
         return "bare-colon"
-    needs_quotes = any(
-        re.search(r":\s|:$", value) or value[:1] in ("[", "{", "@", "`")
-        for value in [first, *(line.partition(": ")[2].strip() for line in entry.rest[1:])]
-    )
-    return "unquoted-value" if needs_quotes else "invalid-value"
+    nested_values = [line.partition(": ")[2].strip() for line in entry.further_lines]
+    for value in [first, *nested_values]:
+        if re.search(r":\s|:$", value) or value.startswith(("[", "{", "@", "`")):
+            return "unquoted-value"
+    return "invalid-value"

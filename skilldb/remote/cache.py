@@ -1,4 +1,8 @@
-"""The cache folder. A version lives at SOURCE/ENTRY/HASH, appears whole and never changes."""
+"""The folder in which downloaded skills are kept.
+
+Each version of a skill lives at SOURCE/ENTRY/HASH, where HASH is a digest of its files. It is put
+together in a scratch folder and moved into place whole, and it never changes afterwards.
+"""
 
 import os
 import re
@@ -6,19 +10,30 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from skilldb.fs.reading import hash_file, sha256
+from skilldb.fs.skill_files import Disk, Entry, walk
 from skilldb.paths import native, portable
 from skilldb.remote.state import RemoteError
 
 STAGING = ".incoming-"
 FILE_AND_FOLDER = "one of its paths would be both a file and a folder in the cache"
-_ABANDONED_AFTER = 3600
+_ABANDONED_AFTER_SECONDS = 3600
 _MOST_PATH_PARTS = 60
 # A backslash, a control character, a lone surrogate, or the start of an absolute path.
 _UNSAFE_IN_PATH = "[\\\\\0-\x1f\ud800-\udfff]|^/|^[A-Za-z]:"
 
-Contents = dict[str, tuple[str, int, bool]]  # By path: a file's hash, size and executable bit.
+
+class CachedFile(NamedTuple):
+    """What a version's hash covers of one file."""
+
+    sha256: str
+    size: int
+    executable: bool
+
+
+CachedFiles = dict[str, CachedFile]  # By portable path in the skill.
 
 
 def checked_path(path: str) -> str:
@@ -36,28 +51,29 @@ def on_disk(folder: str, path: str) -> str:
     return os.path.join(folder, native(path))
 
 
-def contents(folder: str) -> Contents:
-    """Describe every file below the folder. Links are not followed."""
-    found: Contents = {}
-    with os.scandir(folder) as scan:
-        for item in scan:
-            name = portable(item.name)
-            status = item.stat(follow_symlinks=False)
-            if stat.S_ISDIR(status.st_mode):
-                for path, file in contents(item.path).items():
-                    found[f"{name}/{path}"] = file
-                continue
-            digest = "other"  # No download makes a link or a device, so this matches no version.
-            if stat.S_ISREG(status.st_mode):
-                digest = hash_file(item.path)[0]
-            is_executable = bool(status.st_mode & stat.S_IXUSR)
-            found[name] = (digest, status.st_size, is_executable)
+def contents(folder: str) -> CachedFiles:
+    """Every file below the folder, with no link followed. Raises OSError if any is unreadable."""
+    found = {}
+    for entry in walk(Disk(keep_git=True), [folder], follow_links=False, on_error=_raise):
+        if entry.is_folder:
+            continue
+        status = os.lstat(entry.path)
+        digest = "other"  # No download makes a link or a device, so this matches no version.
+        if stat.S_ISREG(status.st_mode):
+            digest, _ = hash_file(entry.path)
+        executable = bool(status.st_mode & stat.S_IXUSR)
+        found[portable(entry.name)] = CachedFile(digest, status.st_size, executable)
     return found
 
 
-def version_of(files: Contents) -> str:
+def _raise(folder: Entry, error: OSError) -> None:
+    raise error
+
+
+def version_of(files: CachedFiles) -> str:
     """The hash that names the folder of a version with these files."""
-    described = ascii(sorted(files.items()))
+    # Existing caches are named after this exact text, so it must show plain tuples.
+    described = ascii(sorted((path, tuple(file)) for path, file in files.items()))
     return sha256(described.encode())[:32]
 
 
@@ -67,7 +83,7 @@ def is_intact(folder: str) -> bool:
         return False
     try:
         files = contents(folder)
-    except (OSError, RecursionError):
+    except OSError:
         return False
     version = os.path.basename(folder)
     if version_of(files) == version:
@@ -79,7 +95,7 @@ def is_intact(folder: str) -> bool:
 
 def abandoned(source: str) -> list[str]:
     """Scratch folders left behind by downloads that were killed or ran out of time."""
-    cutoff = time.time() - _ABANDONED_AFTER
+    cutoff = time.time() - _ABANDONED_AFTER_SECONDS
     found = []
     with suppress(OSError), os.scandir(source) as scan:
         for item in scan:

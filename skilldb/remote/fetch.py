@@ -4,7 +4,6 @@ import io
 import shutil
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from skilldb.remote.client import CONNECTIONS, Client
 from skilldb.remote.download import Downloader, validators
 from skilldb.remote.listing import Offer
 from skilldb.remote.pool import Pool
-from skilldb.remote.state import CachedEntry, RemoteError, Response, SourceState
+from skilldb.remote.state import CachedEntry, Progress, RemoteError, Response, SourceState
 from skilldb.remote.terms import (
     DEFAULT_MAX_AGE,
     INVALID,
@@ -27,8 +26,6 @@ from skilldb.remote.terms import (
     SHORTEST_MAX_AGE,
     is_due,
 )
-
-Progress = Callable[[int, int, int], None]  # Entries done, entries in all, bytes so far.
 
 _PROGRESS_SECONDS = 0.1
 _TOO_SLOW = "the server did not finish within a lookup's wait"

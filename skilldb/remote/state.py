@@ -1,9 +1,11 @@
 """What is remembered of a remote source."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from skilldb.remote.terms import DEFAULT_MAX_AGE
+
+Progress = Callable[[int, int, int], None]  # Entries done, entries in all, bytes so far.
 
 
 class RemoteError(Exception):

@@ -7,20 +7,18 @@ from functools import partial
 from tempfile import TemporaryDirectory
 
 from skilldb import agents
-from skilldb.agents.config_reader import Keys
-from skilldb.agents.declaration import Agent
-from skilldb.changes.manifest import Item, Manifest, add_winners, item_of, key_of
+from skilldb.changes.manifest import Manifest, SkillRecord, add_winners, item_of, key_of
 from skilldb.fs.reading import sha256
 from skilldb.fs.skill_files import Files, FileState, list_files
-from skilldb.lookup.freshness import Refresh
-from skilldb.lookup.packages import listed_layout
-from skilldb.lookup.skill import Skill
-from skilldb.lookup.survey import survey_layout
-from skilldb.lookup.view import Query
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.packages import look_up_packages
+from skilldb.lookup.query import Query
+from skilldb.lookup.remotes import Refresh
+from skilldb.lookup.repo_layout import listed_layout
 from skilldb.model import faults
 from skilldb.model.context import Context
 from skilldb.model.layout import ROOT, SKILL_FILE
-from skilldb.model.source import Source
+from skilldb.model.skill import Skill
 from skilldb.paths import upward
 from skilldb.review.tree import OUTSIDE, Tree
 from skilldb.store.store import Store
@@ -36,46 +34,37 @@ def collect(
     """
     env = {"NETRC": netrc} if netrc else {}
     layout = listed_layout(tree.root, tree.own, agents.markers())
-    manifest, skills, places = Manifest({}, {}, {}), dict[str, Skill](), set[Source]()
+    present = [a for a in agents.every() if any(layout.holding[marker] for marker in a.markers)]
+    manifest = Manifest({}, {}, {})
     with TemporaryDirectory(prefix="skilldb-") as home, closing(Store()) as store:
         context = Context(tree.root, home, env, no_home=True, offline=offline, fence=tree.root)
         context = context._replace(committable=tree, contactable=contactable)
-        for agent in agents.every():
-            if any(layout.holding[marker] for marker in agent.markers):
-                query = Query(store, _whatever_the_line_ends(agent), context)
-                found = store.lookup(
-                    partial(survey_layout, query=query, layout=layout, refresh=Refresh())
-                )
-                tree.problems += [p._replace(path=tree.relative(p.path)) for p in found.problems]
-                searched = {place for plan in found.plans.values() for place in plan.sources}
-                places |= searched
-                _add_configs(tree, manifest, found.config.configs, searched)
-                add_winners(manifest.winners, agent, found.rulings, tree.relative)
-                for skill in found.files:
-                    if not skill.faults & faults.UNREADABLE:
-                        skills.setdefault(tree.relative(key_of(skill)), skill)
+        query = Query(store, tuple(present), context)
+        answer = store.lookup(
+            partial(look_up_packages, query=query, layout=layout, refresh=Refresh())
+        )
+        tree.problems += [each._replace(path=tree.relative(each.path)) for each in answer.problems]
+        _add_configs(tree, manifest, answer)
+        add_winners(manifest.winners, answer.resolutions, tree.relative)
+        skills: dict[str, Skill] = {}
+        for skill in answer.files:
+            if not skill.faults & faults.UNREADABLE:
+                skills.setdefault(tree.relative(key_of(skill)), skill)
         _add_skills(tree, manifest, skills)
-    _add_loose_links(tree, manifest, {tree.relative(p.path) for p in places if not p.remote})
+    _add_loose_links(tree, manifest, answer)
     tree.problems = list(dict.fromkeys(tree.problems))
     return manifest
 
 
-def _whatever_the_line_ends(agent: Agent) -> Agent:
-    """The agent as it is in a checkout with LF line ends, so that every checkout agrees."""
-    crlf = faults.BITS["bare-colon-crlf"]
-    return agent._replace(skips=agent.skips & ~crlf, repairs=agent.repairs & ~crlf)
-
-
-def _add_configs(
-    tree: Tree, manifest: Manifest, configs: dict[str, Keys], places: set[Source]
-) -> None:
-    for file, keys in configs.items():
+def _add_configs(tree: Tree, manifest: Manifest, answer: Answer) -> None:
+    for file, keys in answer.config.settings.items():
         if keys:
-            manifest.configs.setdefault(tree.relative(file), {}).update(keys)
-    for place in (place for place in places if place.remote):
-        assert place.entry and place.remote
-        keys = manifest.configs[tree.relative(place.entry.file)]
-        keys["url_ids"] = sorted({*keys.get("url_ids", ()), place.remote.identity})
+            manifest.configs[tree.relative(file)] = dict(keys)
+    # A URL is locked without its secrets, so a hash of the whole must show that they changed.
+    for source in answer.sources:
+        if source.entry and source.remote:
+            keys = manifest.configs[tree.relative(source.entry.file)]
+            keys["url_ids"] = sorted({*keys.get("url_ids", ()), source.remote.identity})
 
 
 def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> None:
@@ -104,9 +93,12 @@ def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> Non
         manifest.items[key] = item_of(skill, files)._replace(location=f"{key}/{SKILL_FILE}")
 
 
-def _add_loose_links(tree: Tree, manifest: Manifest, sources: set[str]) -> None:
-    """Links in sources that lead to nothing git has. What may appear there cannot be locked, but
-    the link can."""
+def _add_loose_links(tree: Tree, manifest: Manifest, answer: Answer) -> None:
+    """Lock the links in sources that lead to nothing git has.
+
+    What may appear there cannot be locked, but the link can.
+    """
+    sources = {tree.relative(source.path) for source in answer.sources if not source.remote}
     paths = {each.path for each in tree.problems if each.code == "leaves-repository"}
     for source in sources:
         real = tree.resolve(source)
@@ -121,7 +113,7 @@ def _add_loose_links(tree: Tree, manifest: Manifest, sources: set[str]) -> None:
             continue
         if not any(folder in manifest.items for folder in upward(path)):
             files = {ROOT: _linked(None, link)}
-            manifest.items[path] = Item(name, "", path, "project", None, files)
+            manifest.items[path] = SkillRecord(name, "", path, "project", None, files)
 
 
 def _linked(target: FileState | None, link: str) -> FileState:

@@ -1,75 +1,85 @@
-"""A commit as a Tree: just the files that matter, copied out of git's objects."""
+"""A commit as a Tree, for `diff`."""
 
 import os
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.git.blobs import read_blobs
 from skilldb.git.runner import Git
+from skilldb.git.trees import EXECUTABLE, LINK, SUBMODULE, Blob
 from skilldb.review.tree import Tree
 
-LINK, SUBMODULE = "120000", "160000"
-_ODD_PATH = re.compile(r"(?i)(?:^|/)(?:\.\.?|\.git|)(?:/|$)")
-
-
-class Blob(NamedTuple):
-    mode: str
-    id: str
-
-
-def list_commit(git: Git, commit: str) -> dict[str, Blob]:
-    listed = git.text("ls-tree", "-r", "-z", "--full-tree", commit)
-    found = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listed)
-    return {path: Blob(mode, blob) for mode, blob, path in found}
+_LINK_TARGET_BYTES = 4096
+# A part that is empty, `.`, `..` or `.git`. Only a forged commit has one.
+_UNSAFE_PATH = re.compile(r"(?i)(?:^|/)(?:\.\.?|\.git|)(?:/|$)")
 
 
 class CommitTree(Tree):
-    """Digests here are git's object ids, so supporting files are never copied."""
+    """A commit, partly checked out into the scratch folder `root` for discovery to read.
+
+    Every link is made at once, and files only by `copy_out`. The digests are git's object ids, so
+    supporting files never need to be copied.
+    """
 
     def __init__(self, root: str, git: Git, blobs: dict[str, Blob]) -> None:
-        self.blobs, self._git = blobs, git
         files = [path for path, blob in blobs.items() if blob.mode != SUBMODULE]
         super().__init__(root, files, files)
-        os.makedirs(os.path.join(root, ".git"))
-        links = {path: blob.id for path, blob in blobs.items() if blob.mode == LINK}
-        targets = dict(read_blobs(git, set(links.values()), 4096))
-        self.links = {path: os.fsdecode(targets[blob]) for path, blob in links.items()}
+        self._git = git
+        self.blobs = blobs
+        self.links = _read_links(git, blobs)  # The target of each link.
+
+        os.makedirs(os.path.join(root, ".git"))  # Marks the top of the repository for discovery.
         for path, target in self.links.items():
-            if place := self._place_for(path):
+            if destination := self._prepare_destination(path):
                 with suppress(OSError, ValueError):
-                    os.symlink(target, place)
+                    os.symlink(target, destination)
 
     def link(self, path: str) -> str | None:
         return self.links.get(path)
 
     def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
-        blobs = self.blobs
-        return {path: FileState(blobs[path].id, blobs[path].mode == "100755") for path in paths}
+        states = {}
+        for path in paths:
+            blob = self.blobs[path]
+            states[path] = FileState(blob.id, executable=blob.mode == EXECUTABLE)
+        return states
 
     def copy_out(self, paths: Collection[str]) -> None:
-        by_blob: dict[str, list[str]] = {}
+        """Write those of the paths that are files in this commit into the scratch folder."""
+        paths_by_id: dict[str, list[str]] = {}
         for path in paths:
-            if path in self.blobs and self.blobs[path].mode not in (LINK, SUBMODULE):
-                by_blob.setdefault(self.blobs[path].id, []).append(path)
-        for blob, data in read_blobs(self._git, by_blob, limits.SKILL_BYTES):
-            for place in filter(None, map(self._place_for, by_blob[blob])):
-                with suppress(FileExistsError), open(place, "xb") as file:
-                    file.write(data)
+            blob = self.blobs.get(path)
+            if blob and blob.mode not in (LINK, SUBMODULE):
+                paths_by_id.setdefault(blob.id, []).append(path)
+        for blob_id, data in read_blobs(self._git, paths_by_id, limits.SKILL_BYTES):
+            for path in paths_by_id[blob_id]:
+                if destination := self._prepare_destination(path):
+                    with suppress(FileExistsError), open(destination, "xb") as file:
+                        file.write(data)
 
-    def _place_for(self, path: str) -> str | None:
-        """Where to write. None for a path that git would not check out, or one behind a link."""
-        if _ODD_PATH.search(path):
+    def _prepare_destination(self, path: str) -> str | None:
+        """Make a path's folder, and return where to write it.
+
+        None for a path that git would not check out, or one behind a link. Writing either could
+        reach outside the scratch folder.
+        """
+        if _UNSAFE_PATH.search(path):
             return None
-        place = os.path.join(self.root, path)
-        folder = os.path.dirname(place)
+        destination = os.path.join(self.root, path)
+        folder = os.path.dirname(destination)
         try:
             if self.links and os.path.realpath(folder) != folder:
                 return None
             os.makedirs(folder, exist_ok=True)
         except OSError:
             return None
-        return place
+        return destination
+
+
+def _read_links(git: Git, blobs: dict[str, Blob]) -> dict[str, str]:
+    ids = {path: blob.id for path, blob in blobs.items() if blob.mode == LINK}
+    targets = dict(read_blobs(git, set(ids.values()), _LINK_TARGET_BYTES))
+    return {path: os.fsdecode(targets[blob_id]) for path, blob_id in ids.items()}

@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 from skilldb import agents, limits
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.audit.packages import survey
 from skilldb.changes.differences import Difference, compare
 from skilldb.changes.manifest import Manifest, carry_unseen, key_of
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason
 from skilldb.git.checkout import Checkout
 from skilldb.git.runner import Git
-from skilldb.lookup.view import Query
-from skilldb.lookup.warnings import contests, same_file
+from skilldb.lookup.packages import survey
+from skilldb.lookup.precedence import DUPLICATE, TIE
+from skilldb.lookup.query import Query
 from skilldb.model.context import Context
 from skilldb.model.problems import Problem, problem
+from skilldb.model.skill import Skill
 from skilldb.paths import upward, within, worktree_of
 from skilldb.review import LOCK_FILE, lockfile
 from skilldb.review.collect import collect
@@ -32,6 +33,8 @@ _BEARING = ("not-locked", "placeholder-in-url", "bad-url", "remote-entry-skipped
 
 
 class Locked(NamedTuple):
+    """What `lock` did."""
+
     path: str
     skills: int
     changed: bool
@@ -49,7 +52,7 @@ def _listing(root: str, context: Context) -> Iterator[Checkout]:
     """Git takes long to list a large tree, so the lock and SQLAlchemy are loaded meanwhile."""
     with ExitStack() as running:
         checkout = Checkout(Git(root, context.env), "", running)
-        import_module("skilldb.store.writes")
+        import_module("skilldb.store.schema")
         yield checkout
 
 
@@ -140,22 +143,27 @@ def _displacements(
         for agent in (agent for agent in agents.every() if agent.name in locked_for):
             context = query.context._replace(env={**query.context.env, "XDG_CACHE_HOME": cache})
             # The user's own URLs are those in effect where no project has a say.
-            own = agent.plan(
-                ConfigReader(context, lambda path: None), context._replace(cwd=cache)
-            ).sources
+            own = agent.plan(ConfigReader(context), context._replace(cwd=cache)).sources
             allowed = locked_urls | {place.remote.identity for place in own if place.remote}
-            personal = Query(store, agent, context._replace(contactable=allowed))
+            personal = Query(store, (agent,), context._replace(contactable=allowed))
             found = store.lookup(partial(survey, query=personal, whole_repository=True))
             query.warn(p for p in found.problems if p.unseen and not within(p.path, root))
             query.warn(p for p in found.problems if p.code == "package-skipped")
             displaced: dict[tuple[str, str, str], list[str]] = {}
-            for package, ruling in found.rulings.items():
-                for winner, *losers in contests(ruling):
-                    mine = short(key_of(winner))
-                    for loser in () if mine in locked.items else losers:
-                        theirs = short(key_of(loser))
-                        if theirs in locked.items and not same_file(winner, loser):
-                            key = (winner.name, mine, theirs)
-                            displaced.setdefault(key, []).append(short(package))
+            for plan, candidates, _ in found.resolutions:
+                for winner, loser in _takeovers(candidates):
+                    mine, theirs = short(key_of(winner)), short(key_of(loser))
+                    if mine not in locked.items and theirs in locked.items:
+                        key = (winner.name, mine, theirs)
+                        displaced.setdefault(key, []).append(short(plan.context.cwd))
             for (name, mine, theirs), packages in displaced.items():
                 yield Difference("winner", name, mine, theirs, (), packages, [agent.name])
+
+
+def _takeovers(candidates: list[Skill]) -> Iterator[tuple[Skill, Skill]]:
+    """Each shadowed skill with its winner, unless the two are one file."""
+    winners: dict[str, Skill] = {}
+    for skill in candidates:
+        winner = winners.setdefault(skill.name, skill)
+        if skill.reason and skill.reason.code in (TIE, DUPLICATE):
+            yield winner, skill

@@ -1,15 +1,15 @@
-"""skilldb.lock: JSON Lines in blocks, one for each config file and each skill.
+"""Writing and reading skilldb.lock: JSON Lines, with a block for each config file and each skill.
 
-Every line stands on its own, so that a diff reads well and a union merge stays valid.
+Every line stands on its own, so that a diff reads well and a union merge stays valid. The first
+line gives the format, and the last marks the end, so that a file that was cut off is noticed.
 """
 
 import json
 import re
-from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
 from skilldb import limits
-from skilldb.changes.manifest import Item, Manifest
+from skilldb.changes.manifest import Manifest, SkillRecord
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason
 from skilldb.fs.skill_files import FileState
@@ -18,86 +18,137 @@ from skilldb.paths import native, portable
 from skilldb.text import decode
 
 FORMAT = 1
-_FIRST, _LAST = "skilldb-lock", "end"
-_AGAIN = "restore it, or review the skills and run `skilldb lock`"
+_FORMAT_KEY = "skilldb-lock"
+_END_KEY = "end"
+_FIRST_LINE = re.compile(rf'\s*\{{\s*"{_FORMAT_KEY}"\s*:\s*(?P<format>\d{{1,9}})')
+_CONFLICT_MARKER = re.compile(r"\n(<{7}|={7}|>{7})")
+_FIX = "restore it, or review the skills and run `skilldb lock`"
+
+_Line = dict[str, Any]
 
 
 def dumps(manifest: Manifest) -> str:
+    """The text of the lock. Equal manifests give the same bytes on every machine."""
     manifest = manifest.with_paths(portable)
-    wins: dict[str, list[str]] = {}
+    blocks: list[list[_Line]] = [[{_FORMAT_KEY: FORMAT}]]
+    for file, keys in sorted(manifest.configs.items()):
+        blocks.append([{"config": file, key: keys[key]} for key in sorted(keys)])
+
+    wins = _wins_by_skill(manifest)
+    for key, item in sorted(manifest.items.items()):
+        lines: list[_Line] = [{"skill": key, "name": item.name}]
+        lines += [{"skill": key, "wins": win} for win in wins.get(key, ())]
+        lines += [_file_line(key, path, state) for path, state in sorted(item.files.items())]
+        blocks.append(lines)
+    blocks.append([{_END_KEY: True}])
+
+    texts = ["\n".join(map(json.dumps, lines)) for lines in blocks]
+    return "\n\n".join(texts) + "\n"
+
+
+def _wins_by_skill(manifest: Manifest) -> dict[str, list[dict[str, str]]]:
+    wins: dict[str, list[dict[str, str]]] = {}
     for name, by_agent in sorted(manifest.winners.items()):
         for agent, by_package in sorted(by_agent.items()):
             for package, key in sorted(by_package.items()):
-                won = f'"name": {quoted(name)}, "agent": {quoted(agent)}, "in": {quoted(package)}'
-                wins.setdefault(key, []).append(f'"wins": {{{won}}}')
-
-    blocks = [[json.dumps({_FIRST: FORMAT})]]
-    for file, keys in sorted(manifest.configs.items()):
-        blocks.append([json.dumps({"config": file, key: keys[key]}) for key in sorted(keys)])
-    # These lines are so many that they are put together by hand, which is twice as fast.
-    for key, item in sorted(manifest.items.items()):
-        facts = [f'"name": {quoted(item.name)}', *wins.get(key, ())]
-        facts += [_file_facts(path, *state) for path, state in sorted(item.files.items())]
-        skill = quoted(key)
-        blocks.append([f'{{"skill": {skill}, {each}}}' for each in facts])
-    blocks.append([json.dumps({_LAST: True})])
-    return "\n\n".join(map("\n".join, blocks)) + "\n"
+                wins.setdefault(key, []).append({"name": name, "agent": agent, "in": package})
+    return wins
 
 
-def _file_facts(path: str, sha256: str | None, executable: bool, link: str | None) -> str:
-    return (
-        f'"file": {quoted(path)}'
-        + (f', "sha256": {quoted(sha256)}' if sha256 else "")
-        + (', "executable": true' if executable else "")
-        + (f', "link": {quoted(link)}' if link else "")
-    )
+def _file_line(key: str, path: str, state: FileState) -> _Line:
+    line: _Line = {"skill": key, "file": path}
+    if state.sha256:
+        line["sha256"] = state.sha256
+    if state.executable:
+        line["executable"] = True
+    if state.link:
+        line["link"] = state.link
+    return line
 
 
 def read(path: str) -> Manifest:
+    """The manifest in a lock file. Raises SkilldbError if the file is missing or damaged."""
     try:
         data = read_bytes(path, limits.LOCK_BYTES)
     except FileNotFoundError:
-        raise SkilldbError(
-            f"{path}: there is no lock file; create it with `skilldb lock`"
-        ) from None
+        cause = "there is no lock file; create it with `skilldb lock`"
+        raise SkilldbError(f"{path}: {cause}") from None
     except OSError as error:
         raise SkilldbError(f"{path}: cannot be read ({reason(error)})") from None
-    return loads(path, decode(data)[0])
+    text, _ = decode(data)
+    return loads(path, text)
 
 
 def loads(path: str, text: str) -> Manifest:
-    if marker := re.search(r"\n(<{7}|={7}|>{7})", "\n" + text):
-        number = text.count("\n", 0, marker.start()) + 1
-        cause = "the lock has merge conflict markers; merge the skills, then run `skilldb lock`"
-        raise SkilldbError(f"{path}:{number}: {cause}")
-    version = readable_format(path, text)
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if lines and not version:
-        raise SkilldbError(f"{path}:1: this is not a skilldb lock, or it is cut off; {_AGAIN}")
-    if not lines or "".join(lines[-1][1].split()) != f'{{"{_LAST}":true}}':
-        raise SkilldbError(f"{path}: the lock is cut off; {_AGAIN}")
-
-    manifest, parse = Manifest({}, {}, {}), json.JSONDecoder().raw_decode
-    for number, line in lines[1:-1]:
+    """The manifest in the text of a lock. `path` is only for error messages."""
+    manifest = Manifest({}, {}, {})
+    for number, line in _inner_lines(path, text):
         try:
-            bare = line.strip(" \t\r")  # Only what JSON counts as blank.
-            facts, end = parse(bare)
-            if end < len(bare):
-                raise ValueError
-            _take(facts, manifest)
+            _add_line(manifest, json.loads(line))
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             cause = "this line is malformed, or contradicts an earlier one"
-            raise SkilldbError(f"{path}:{number}: {cause}; {_AGAIN}") from None
+            raise SkilldbError(f"{path}:{number}: {cause}; {_FIX}") from None
     return manifest.with_paths(native)
 
 
 def readable_format(path: str, text: str) -> int:
-    """0 if the text does not start as a lock does. One from a newer skilldb is an error."""
-    first = re.match(rf'\s*\{{\s*"{_FIRST}"\s*:\s*(\d{{1,9}})', text)
-    version = int(first[1]) if first else 0
+    """The lock's format, or 0 if the text is no lock. Raises if a newer skilldb wrote it."""
+    first_line = _FIRST_LINE.match(text)
+    if first_line is None:
+        return 0
+    version = int(first_line["format"])
     if version > FORMAT:
         raise SkilldbError(f"{path}: the lock has format {version}, from a newer skilldb; upgrade")
     return version
+
+
+def _inner_lines(path: str, text: str) -> list[tuple[int, str]]:
+    """Check that the lock is whole, and number the lines between its first and its last."""
+    if marker := _CONFLICT_MARKER.search("\n" + text):
+        number = text.count("\n", 0, marker.start()) + 1
+        cause = "the lock has merge conflict markers; merge the skills, then run `skilldb lock`"
+        raise SkilldbError(f"{path}:{number}: {cause}")
+
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if lines and not readable_format(path, text):
+        raise SkilldbError(f"{path}:1: this is not a skilldb lock, or it is cut off; {_FIX}")
+    last_line = text.rstrip().rpartition("\n")[-1]
+    if re.sub(r"\s", "", last_line) != f'{{"{_END_KEY}":true}}':
+        raise SkilldbError(f"{path}: the lock is cut off; {_FIX}")
+    return lines[1:-1]
+
+
+def _add_line(manifest: Manifest, line: _Line) -> None:
+    """Add what one line says. A line of the wrong shape raises whichever error it runs into."""
+    if "config" in line:
+        file = _text(line.pop("config"))
+        keys = manifest.configs.setdefault(file, {})
+        for key, value in line.items():
+            if key == "url_ids":
+                value = [_text(url_id) for url_id in value]
+            _set_once(keys, key, value)
+        return
+
+    key = _text(line["skill"])
+    if "name" in line:
+        item = SkillRecord(
+            name=_text(line["name"]),
+            description="",
+            location=f"{key}/{SKILL_FILE}",
+            source="",
+            sha256=None,
+            files={},
+        )
+        _set_once(manifest.items, key, item)
+    elif "wins" in line:
+        win = line["wins"]
+        by_agent = manifest.winners.setdefault(_text(win["name"]), {})
+        by_package = by_agent.setdefault(_text(win["agent"]), {})
+        by_package[_text(win["in"])] = key
+    else:
+        state = FileState(line.get("sha256"), line.get("executable", False), line.get("link"))
+        hash(state)  # Raises TypeError if a field is a list or an object.
+        _set_once(manifest.items[key].files, line["file"], state)
 
 
 def _text(value: Any) -> str:
@@ -106,28 +157,7 @@ def _text(value: Any) -> str:
     return value
 
 
-def _put(mapping: dict[str, Any], key: Any, value: Any) -> None:
-    """A second line must not be able to overrule the one that a reviewer read."""
+def _set_once(mapping: dict[str, Any], key: Any, value: Any) -> None:
+    """Refuse a second, different value: it could overrule the line that a reviewer read."""
     if mapping.setdefault(_text(key), value) != value:
         raise ValueError
-
-
-def _take(line: dict[str, Any], manifest: Manifest) -> None:
-    if "config" in line:
-        keys = manifest.configs.setdefault(_text(line.pop("config")), {})
-        for key, value in line.items():
-            _put(keys, key, [_text(each) for each in value] if key == "url_ids" else value)
-        return
-    key = _text(line["skill"])
-    if "name" in line:
-        _put(
-            manifest.items, key, Item(_text(line["name"]), "", f"{key}/{SKILL_FILE}", "", None, {})
-        )
-    elif "wins" in line:
-        won = line["wins"]
-        by_agent = manifest.winners.setdefault(_text(won["name"]), {})
-        by_agent.setdefault(_text(won["agent"]), {})[_text(won["in"])] = key
-    else:
-        state = FileState(line.get("sha256"), line.get("executable", False), line.get("link"))
-        hash(state)
-        _put(manifest.items[key].files, line["file"], state)

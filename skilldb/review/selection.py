@@ -1,32 +1,40 @@
-"""Which files of two commits discovery must see to tell how their skills differ."""
+"""Choosing the files of two commits that discovery must see to tell how their skills differ.
+
+Copying out and parsing every skill of a large repository twice is slow, and a commit usually
+touches few. Choosing too many files only costs time, so every test here errs on that side.
+"""
 
 import os
 import re
 
-from skilldb import agents, limits
+from skilldb import limits
 from skilldb.git.blobs import read_blobs
 from skilldb.git.runner import Git
-from skilldb.model.layout import SKILL_FILE
+from skilldb.model.layout import SKILL_FILE, folder_of
 from skilldb.parse.formats import PLACEHOLDER
 from skilldb.parse.header import parse
 from skilldb.paths import upward
-from skilldb.review.commit import LINK, CommitTree
+from skilldb.review.commit import CommitTree
+from skilldb.review.config_paths import is_config
 from skilldb.text import decode
 
-_NAMES_WORTH_A_SEARCH = 100
-_MARKERS = "|".join(map(re.escape, sorted(agents.markers())))
-# A config file, a config folder, or what lies directly in one.
-is_config = re.compile(rf"(?:^|/)(?:{_MARKERS})(?:/[^/]+)?$").search
+_NAMES_WORTH_A_SEARCH = 100  # With more touched names than this, every skill is taken.
+# A header with a numeric escape, an escaped line end or a NUL (as in UTF-16) could spell any name.
+_COULD_SPELL_ANY_NAME = (re.compile(rb"\\[xuU\r\n]"), re.compile(rb"\0"))
+_WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]+")
+_BETWEEN_WORDS = rb"(?:\\[a-zA-Z0]|[^A-Za-z0-9])+?"
+_END_OF_WORD = rb"(?![A-Za-z0-9])"
 
 
 def files_that_matter(git: Git, old: CommitTree, new: CommitTree, changed: set[str]) -> set[str]:
     """Config files, the SKILL.md of each skill that is touched, and those of its namesakes."""
     paths = old.blobs.keys() | new.blobs.keys()
     skills = {path for path in paths if path.endswith(SKILL_FILE)}
-    marked = filter(re.compile(_MARKERS).search, paths)  # Much quicker than `is_config` on all.
-    configs = {path for path in marked if path not in skills and is_config(path)}
-    touched = {folder for path in changed for folder in upward(path)}
-    wanted = {path for path in skills if os.path.dirname(path) in touched}
+    configs = {path for path in paths - skills if is_config(path)}
+    touched = set()  # The changed paths, and every folder above them.
+    for path in changed:
+        touched.update(upward(path))
+    wanted = {path for path in skills if folder_of(path) in touched}
 
     for tree in (old, new):
         for link in tree.links:
@@ -36,64 +44,90 @@ def files_that_matter(git: Git, old: CommitTree, new: CommitTree, changed: set[s
             if link.endswith(SKILL_FILE):
                 skills.add(target)
                 wanted.add(target)
-            elif link in configs:  # A config file or folder, or a source, by another name.
+            elif link in configs:
+                # The target is a config file, a config folder or a source, under another name.
                 configs.add(target)
-                configs.update(p for p in tree.below(target) if "/" not in p[len(target) + 1 :])
+                configs.update(path for path in tree.below(target) if folder_of(path) == target)
             if target in touched or link in touched:
-                wanted.update(os.path.join(folder, SKILL_FILE) for folder in upward(link)[1:])
-        configs |= _included(git, tree, configs)
-    relinked = any(
-        tree.blobs[p].mode == LINK for tree in (old, new) for p in changed & tree.blobs.keys()
-    )
-    if relinked or changed & configs:
+                # The change reaches any skill that holds this link.
+                above = upward(folder_of(link))
+                wanted.update(os.path.join(folder, SKILL_FILE) for folder in above)
+        configs |= _included_files(git, tree, configs)
+
+    # A change to a config file or a link can alter where any skill is found.
+    if changed & (configs | old.links.keys() | new.links.keys()):
         return configs | skills
-    return configs | wanted | _namesakes(git, (old, new), wanted & skills, skills)
+    return configs | wanted | _namesakes(git, old, new, wanted & skills, skills)
 
 
 def _namesakes(
-    git: Git, trees: tuple[CommitTree, CommitTree], touched: set[str], skills: set[str]
+    git: Git, old: CommitTree, new: CommitTree, touched: set[str], skills: set[str]
 ) -> set[str]:
     """At least the skills that share a name with a touched one, found without parsing them all."""
-    own = {tree.blobs[path].id for tree in trees for path in touched if path in tree.blobs}
-    names = {parse(data).name or "" for _, data in read_blobs(git, own, limits.SKILL_BYTES)}
-    names |= {os.path.basename(os.path.dirname(path)) for path in touched}
-    if not touched or len(names) > _NAMES_WORTH_A_SEARCH:
-        return skills if touched else set()
-    # However a header spells a name, its words are there in order, unless they are escaped.
-    words = [
-        re.findall(rb"[A-Za-z0-9\x80-\xff]+", os.fsencode(n.replace("\ufffd", " ")))
-        for n in names
-        if n
-    ]
-    spellings = (
-        rb"(?:\\[a-zA-Z0]|[^A-Za-z0-9])+?".join(each) + rb"(?![A-Za-z0-9])" for each in words
-    )
-    patterns = [re.compile(pattern) for pattern in (rb"\\[xuU\r\n]", rb"\0", *spellings)]
-    others = {trees[1].blobs[path].id for path in skills - touched if path in trees[1].blobs}
+    if not touched:
+        return set()
+    names = {_folder_name(path) for path in touched}
+    touched_ids = _ids(old, touched) | _ids(new, touched)
+    for _, data in read_blobs(git, touched_ids, limits.SKILL_BYTES):
+        names.add(parse(data).name or "")
+    if len(names) > _NAMES_WORTH_A_SEARCH:
+        return skills
+
+    matching = _headers_that_mention(git, names, _ids(new, skills - touched))
+    # Some agents name a skill after its folder, and a link can give a folder any name.
+    linked = {old.resolve(link) for link in old.links} | {new.resolve(link) for link in new.links}
+    found = set()
+    for path in skills & new.blobs.keys():
+        is_named_alike = new.blobs[path].id in matching or _folder_name(path) in names
+        if is_named_alike or folder_of(path) in linked:
+            found.add(path)
+    return found
+
+
+def _folder_name(path: str) -> str:
+    return os.path.basename(folder_of(path))
+
+
+def _ids(tree: CommitTree, paths: set[str]) -> set[str]:
+    """The object ids of those of the paths that the commit has."""
+    return {tree.blobs[path].id for path in paths if path in tree.blobs}
+
+
+def _headers_that_mention(git: Git, names: set[str], ids: set[str]) -> set[str]:
+    """The ids of the skill files whose header could hold one of the names."""
+    patterns = list(_COULD_SPELL_ANY_NAME)
+    patterns += [_any_spelling(name) for name in names if name]
     matching = set()
-    for blob, data in read_blobs(git, others, limits.SKILL_BYTES):
-        end = data.find(b"\n---", data.find(b"---") + 3)
-        head = data[:end] if end > 0 else data
-        if any(pattern.search(head) for pattern in patterns):
+    for blob, data in read_blobs(git, ids, limits.SKILL_BYTES):
+        opening = data.find(b"---")
+        closing = data.find(b"\n---", opening + 3)
+        header = data[:closing] if closing > 0 else data
+        if any(pattern.search(header) for pattern in patterns):
             matching.add(blob)
-    linked = {tree.resolve(link) for tree in trees for link in tree.links}
-    return {
-        path
-        for path in skills & trees[1].blobs.keys()
-        if trees[1].blobs[path].id in matching
-        or os.path.basename(os.path.dirname(path)) in names
-        or os.path.dirname(path) in linked  # Named by its link, where the folder gives the name.
-    }
+    return matching
 
 
-def _included(git: Git, tree: CommitTree, configs: set[str]) -> set[str]:
-    """The files that `{file:}` placeholders name."""
-    real = {path: tree.resolve(path) for path in configs}
-    ids = {path: tree.blobs[to].id for path, to in real.items() if to and to in tree.blobs}
-    texts = dict(read_blobs(git, set(ids.values()), limits.CONFIG_BYTES))
-    return {
-        tree.resolve(os.path.normpath(os.path.join(os.path.dirname(path), name))) or ""
-        for path, blob in ids.items()
-        for kind, name in re.findall(PLACEHOLDER, decode(texts[blob])[0])
-        if kind == "file"
-    }
+def _any_spelling(name: str) -> re.Pattern[bytes]:
+    """However YAML quotes or folds a name, its words are still there in order."""
+    readable = name.replace("\ufffd", " ")  # That character stands for bytes that were not text.
+    words = _WORD.findall(os.fsencode(readable))
+    return re.compile(_BETWEEN_WORDS.join(words) + _END_OF_WORD)
+
+
+def _included_files(git: Git, tree: CommitTree, configs: set[str]) -> set[str]:
+    """The files that the `{file:}` placeholders of these config files name."""
+    ids = {}
+    for config in configs:
+        real = tree.resolve(config)
+        if real and real in tree.blobs:
+            ids[config] = tree.blobs[real].id
+    contents = dict(read_blobs(git, set(ids.values()), limits.CONFIG_BYTES))
+
+    included = set()
+    for config, blob in ids.items():
+        text, _ = decode(contents[blob])
+        for kind, name in re.findall(PLACEHOLDER, text):
+            if kind == "file":
+                path = os.path.normpath(os.path.join(folder_of(config), name))
+                included.add(tree.resolve(path) or "")
+    return included

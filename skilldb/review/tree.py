@@ -1,30 +1,49 @@
-"""A repository's files as git sees them, in the working tree or in a commit."""
+"""A repository's files as git sees them. `Worktree` and `CommitTree` are the two kinds."""
 
 import os
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
-from skilldb.fs.skill_files import Files
+from skilldb.fs.skill_files import Entry, Files, walk
 from skilldb.model.layout import ROOT
 from skilldb.model.problems import Problem, problem
 from skilldb.paths import within
 from skilldb.review import LOCK_FILE
 
-OUTSIDE = ".."
+OUTSIDE = ".."  # What a path resolves to if it leaves the repository.
 _LINK_HOPS = 40
 
 
+class Member(NamedTuple):
+    """One file of a skill."""
+
+    name: str  # Its path inside the skill.
+    real: str | None  # The file that has its content. None for a link to anything but a file.
+    link: str | None  # The target as written, if it is a link.
+
+
 class Tree(ABC):
-    """Paths are relative to `root`, a folder in which at least every link exists."""
+    """The paths that git has, and the means to follow links among them.
+
+    Paths are relative to `root`, a folder on disk in which at least every link exists. The root
+    itself is "". A real path is one with no link in it. Whatever cannot be seen or locked is added
+    to `problems` on the way.
+    """
 
     def __init__(self, root: str, paths: Collection[str], own: Collection[str]) -> None:
-        """`own` are the paths that are not in a submodule."""
-        self.root, self.own = root, own
-        self._sorted, self._paths = sorted(paths), frozenset(paths)
-        self._folders: dict[str, str | None] = {"": ""}
+        self.root = root
+        self.own = own  # The paths that are not in a submodule.
         self.problems: list[Problem] = []
-        self.unseen_folders: dict[str, str] = {}  # Submodules that cannot be looked into, and why.
+        self.unseen_folders: dict[str, str] = {}  # Submodules that cannot be read, with the fix.
+        self._sorted = sorted(paths)
+        self._paths = frozenset(paths)
+        self._real_folders: dict[str, str | None] = {"": ""}
+
+    @abstractmethod
+    def link(self, path: str) -> str | None:
+        """The target, if the path is a link."""
 
     @abstractmethod
     def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
@@ -33,83 +52,117 @@ class Tree(ABC):
         `hashed` has what `hash_file` would give for the files that were just read.
         """
 
+    def note(self, code: str, path: str, detail: str) -> None:
+        """Record a problem."""
+        self.problems.append(problem(code, path, 0, detail))
+
     def relative(self, path: str) -> str:
+        """An absolute path as the lock writes it."""
         if path == self.root:
             return ROOT
         return path.removeprefix(self.root + os.sep).replace(os.sep, "/")
 
-    @abstractmethod
-    def link(self, path: str) -> str | None:
-        """The target, if the path is a link."""
-
     def resolve(self, path: str, hops: int = _LINK_HOPS) -> str | None:
-        """Follow the links that git has. OUTSIDE if they leave the root, None if they loop."""
+        """The real path, by the links that git has. OUTSIDE if they leave, None if they loop."""
         parent, _, name = path.rpartition("/")
-        if parent not in self._folders:
-            self._folders[parent] = self.resolve(parent, hops)
-        folder = self._folders[parent]
+        if parent not in self._real_folders:
+            self._real_folders[parent] = self.resolve(parent, hops)
+        folder = self._real_folders[parent]
         if folder is None or folder == OUTSIDE or name in ("", "."):
             return folder
         if name == "..":
             return folder.rpartition("/")[0] if folder else OUTSIDE
-        real = f"{folder}/{name}" if folder else name
-        if real not in self._paths or (target := self.link(real)) is None:
+
+        prefix = f"{folder}/" if folder else ""
+        real = prefix + name
+        if real not in self._paths:
+            return real
+        target = self.link(real)
+        if target is None:
             return real
         if os.path.isabs(target):
             return OUTSIDE
-        return self.resolve(f"{folder}/{target}" if folder else target, hops - 1) if hops else None
+        if hops == 0:
+            return None
+        return self.resolve(prefix + target, hops - 1)
 
     def __contains__(self, path: object) -> bool:
+        """Whether an absolute path leads to a file that git has."""
         return self.resolve(self.relative(str(path))) in self._paths
 
     def below(self, folder: str) -> list[str]:
+        """The files at every depth of a real folder, sorted."""
         if not folder:
             return self._sorted
-        start, end = (bisect_left(self._sorted, folder + after) for after in "/0")
+        start = bisect_left(self._sorted, folder + "/")
+        end = bisect_left(self._sorted, folder + "0")  # "0" is the character after "/".
         return self._sorted[start:end]
 
     def has(self, real: str | None) -> bool:
         """Whether git has a file at this real path, or any below it."""
-        return real is not None and (real in self._paths or bool(self.below(real)))
+        if real is None:
+            return False
+        return real in self._paths or bool(self.below(real))
 
     def is_unseen(self, path: str) -> bool:
-        """Whether the path overlaps a submodule that cannot be looked into. If so, say so."""
-        real = self.resolve(path) if self.unseen_folders else None
-        for folder, fix in self.unseen_folders.items() if real not in (None, OUTSIDE) else ():
-            if real and within(real, folder):
+        """Whether the path leads into a submodule that cannot be read.
+
+        That is recorded as a problem, and so is each such submodule below the path.
+        """
+        if not self.unseen_folders:
+            return False
+        real = self.resolve(path)
+        if real is None or real == OUTSIDE:
+            return False
+        for folder, fix in self.unseen_folders.items():
+            if within(real, folder):
                 self.note("not-checked-out", path, fix)
                 return True
             if not real or within(folder, real):
                 self.note("not-checked-out", folder, fix)
         return False
 
-    def members(self, folder: str) -> Iterator[tuple[str, str | None, str | None]]:
-        """Each file of the skill in a real folder: its name there, its real path and its link."""
-        followed, waiting = {folder}, [("", folder)]
-        while waiting:
-            prefix, current = waiting.pop()
-            for path in self.below(current):
-                name, link = prefix + path[len(current) :].lstrip("/"), self.link(path)
-                real = path if link is None else self.resolve(path)
-                if link and self._leads_on(path, real, folder) and real and real not in followed:
-                    followed.add(real)
-                    waiting.append((name + "/", real))
-                if path != LOCK_FILE:
-                    yield name, real if real in self._paths else None, link
+    def members(self, folder: str) -> Iterator[Member]:
+        """The files to lock for the skill in a real folder."""
+        for entry in walk(self, [folder]):
+            real: str | None = entry.path
+            link = None
+            if entry.is_link:
+                real = self.resolve(entry.path)
+                link = self.link(entry.path)
+                self._note_if_not_locked(entry, real)
+            if real not in self._paths:
+                real = None
+            if entry.path != LOCK_FILE:
+                yield Member(entry.name, real, link)
 
-    def _leads_on(self, link: str, real: str | None, skill: str) -> bool:
-        """Whether a link in a skill leads to a folder whose files count as the skill's."""
+    def _note_if_not_locked(self, link: Entry, real: str | None) -> None:
+        """Record a problem if a link leads to something that the lock will not cover."""
+        if real is None or real in self._paths or within(real, link.skill):
+            return
+        if self.is_unseen(link.path):
+            return
         if real == OUTSIDE:
-            self.note("leaves-repository", link, "the link")
-        elif real is None or real in self._paths or within(real, skill) or self.is_unseen(link):
-            pass
-        elif not real or within(skill, real):
-            self.note("not-locked", link, "the link leads to a folder above the skill")
-        elif self.below(real):
-            return True
-        elif os.path.exists(f"{self.root}/{real}"):
-            self.note("not-locked", link, "git ignores the link's target")
-        return False
+            self.note("leaves-repository", link.path, "the link")
+        elif not real or within(link.skill, real):
+            self.note("not-locked", link.path, "the link leads to a folder above the skill")
+        elif not self.below(real) and os.path.exists(f"{self.root}/{real}"):
+            self.note("not-locked", link.path, "git ignores the link's target")
 
-    def note(self, code: str, path: str, detail: str) -> None:
-        self.problems.append(problem(code, path, 0, detail))
+    # The next two methods make this a FileTree, which `walk` can go through.
+
+    def entries(self, folder: Entry) -> list[Entry]:
+        found = []
+        for path in self.below(folder.path):
+            name = path.removeprefix(folder.path).lstrip("/")
+            is_link = self.link(path) is not None
+            found.append(folder.child(name, path, is_folder=False, is_link=is_link))
+        return found
+
+    def linked_folder(self, link: Entry) -> str | None:
+        real = self.resolve(link.path)
+        if real is None or real == OUTSIDE or real in self._paths or not self.below(real):
+            return None
+        if any(within(real, folder) for folder in self.unseen_folders):
+            return None
+        return real

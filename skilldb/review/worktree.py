@@ -1,4 +1,4 @@
-"""The working tree: every tracked or unignored file, as git would store it."""
+"""The working tree as a Tree, for `lock` and `verify`."""
 
 import os
 import stat
@@ -9,87 +9,118 @@ from skilldb.fs.reading import ABSENT, hash_file, reason
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.git.checkout import Checkout
 from skilldb.model.layout import SKILL_FILE, folder_of
-from skilldb.model.problems import problem
 from skilldb.review import LOCK_FILE
+from skilldb.review.config_paths import is_config
 from skilldb.review.tree import Tree
 
 _HASH_BATCH = 100
 
+_HashResults = dict[str, tuple[str, bool] | OSError]  # By path: what `hash_file` gave or raised.
+
 
 class Worktree(Tree):
+    """Every tracked or unignored file, submodules included, as git would store it."""
+
     def __init__(self, top: Checkout) -> None:
-        root, self._checkouts, missing = top.git.folder, [top], {}
-        for checkout in self._checkouts:
-            checkout.wait()
-            for folder in checkout.nested:
-                if os.path.exists(f"{checkout.git.folder}/{folder}/.git"):
-                    self._checkouts.append(checkout.submodule(folder))
-                else:
-                    missing[checkout.prefix + folder] = "run `git submodule update --init`"
-        nested = self._checkouts[1:]
-        paths = [*top.paths, *(each.prefix + path for each in nested for path in each.paths)]
+        self._top = top
+        self._submodules, missing = _find_submodules(top)
         self._modes: dict[str, int] = {}
-        super().__init__(root, paths, top.paths)
-        self.unseen_folders = missing
-        self.problems += [
-            problem("not-checked-out", path, 0, "run `git sparse-checkout disable`")
-            for path in top.left_out
-            if path.endswith(("SKILL.md", "config.yaml")) and not os.path.lexists(f"{root}/{path}")
-        ]
+        paths = list(top.paths)
+        for submodule in self._submodules:
+            paths += [submodule.prefix + path for path in submodule.paths]
+        super().__init__(top.git.folder, paths, top.paths)
+
+        self.unseen_folders = dict.fromkeys(missing, "run `git submodule update --init`")
+        for path in top.left_out:
+            matters = path.endswith(SKILL_FILE) or is_config(path)
+            if matters and not os.path.lexists(f"{self.root}/{path}"):
+                self.note("not-checked-out", path, "run `git sparse-checkout disable`")
 
     def ignored(self) -> list[str]:
-        return [path for checkout in self._checkouts for path in checkout.ignored()]
+        """The files and folders that the repositories' own .gitignore files leave out."""
+        paths = self._top.ignored()
+        for submodule in self._submodules:
+            paths += submodule.ignored()
+        return paths
 
     def unlocked_submodules(self) -> Iterator[tuple[str, list[str]]]:
         """Each submodule that has no lock of its own, with the folders of its skills."""
-        for each in self._checkouts[1:]:
-            if LOCK_FILE not in each.paths:
-                files = (each.prefix + path for path in each.paths)
+        for submodule in self._submodules:
+            if LOCK_FILE not in submodule.paths:
+                files = (submodule.prefix + path for path in submodule.paths)
                 folders = [folder_of(path) for path in files if path.endswith(f"/{SKILL_FILE}")]
-                yield each.prefix.rstrip("/"), folders
+                yield submodule.prefix.rstrip("/"), folders
+
+    def link(self, path: str) -> str | None:
+        if stat.S_ISLNK(self._mode(path)):
+            return os.readlink(f"{self.root}/{path}")
+        return None
+
+    def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
+        regular = [path for path in paths if stat.S_ISREG(self._mode(path))]
+        unhashed = [path for path in regular if path not in hashed]
+        results: _HashResults = dict(hashed)
+        for _, batch in share(self._hash, unhashed, _HASH_BATCH):
+            results.update(batch)
+
+        found: Files = {}
+        for checkout in (self._top, *self._submodules):
+            found.update(self._states_in(checkout, regular, results))
+        return found
+
+    def _states_in(self, checkout: Checkout, paths: list[str], results: _HashResults) -> Files:
+        """The states of those of the paths that belong to one repository."""
+        on_disk = {}
+        with_cr = set()
+        for path in paths:
+            own_path = path.removeprefix(checkout.prefix)
+            if not path.startswith(checkout.prefix) or own_path not in checkout.paths:
+                continue
+            result = results[path]
+            if isinstance(result, OSError):
+                self._note_unreadable(path, result)
+                continue
+            digest, has_cr = result
+            on_disk[own_path] = FileState(digest, bool(self._mode(path) & stat.S_IXUSR))
+            if has_cr:
+                with_cr.add(own_path)
+        stored = checkout.as_stored(on_disk, with_cr)
+        return {checkout.prefix + own_path: state for own_path, state in stored.items()}
+
+    def _hash(self, paths: Sequence[str]) -> _HashResults:
+        """Errors are returned and not recorded, because this may run in a child process."""
+        results: _HashResults = {}
+        for path in paths:
+            try:
+                results[path] = hash_file(f"{self.root}/{path}")
+            except OSError as error:
+                results[path] = error
+        return results
 
     def _mode(self, path: str) -> int:
-        """0 for a file that is not there, or cannot be seen."""
+        """The mode that `lstat` gives, or 0 for a file that is not there or cannot be seen."""
         if path not in self._modes:
             try:
                 self._modes[path] = os.lstat(f"{self.root}/{path}").st_mode
             except OSError as error:
                 self._modes[path] = 0
-                self._cannot_read(path, error)
+                self._note_unreadable(path, error)
         return self._modes[path]
 
-    def _cannot_read(self, path: str, error: OSError) -> None:
+    def _note_unreadable(self, path: str, error: OSError) -> None:
         if error.errno not in ABSENT:
             self.note("unreadable", path, reason(error))
 
-    def link(self, path: str) -> str | None:
-        return os.readlink(f"{self.root}/{path}") if stat.S_ISLNK(self._mode(path)) else None
 
-    def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
-        regular = [path for path in paths if stat.S_ISREG(self._mode(path))]
-        hashes: dict[str, tuple[str, bool] | OSError] = dict(hashed)
-        for _, batch in share(self._hash, [p for p in regular if p not in hashed], _HASH_BATCH):
-            hashes |= batch
-        found: Files = {}
-        for checkout in self._checkouts:
-            raw, has_cr, start = {}, set(), len(checkout.prefix)
-            for path in regular:
-                if (own := path[start:]) in checkout.paths and path.startswith(checkout.prefix):
-                    if isinstance(outcome := hashes[path], OSError):
-                        self._cannot_read(path, outcome)
-                        continue
-                    raw[own] = FileState(outcome[0], bool(self._modes[path] & stat.S_IXUSR))
-                    if outcome[1]:
-                        has_cr.add(own)
-            stored = checkout.as_stored(raw, has_cr)
-            found |= {checkout.prefix + own: state for own, state in stored.items()}
-        return found
-
-    def _hash(self, paths: Sequence[str]) -> dict[str, tuple[str, bool] | OSError]:
-        hashes: dict[str, tuple[str, bool] | OSError] = {}
-        for path in paths:
-            try:
-                hashes[path] = hash_file(f"{self.root}/{path}")
-            except OSError as error:
-                hashes[path] = error
-        return hashes
+def _find_submodules(top: Checkout) -> tuple[list[Checkout], list[str]]:
+    """The nested repositories at every depth, and the paths of those that are not checked out."""
+    checkouts = [top]
+    missing = []
+    for checkout in checkouts:  # The list grows as nested ones are found.
+        checkout.wait()
+        for folder in checkout.nested:
+            if os.path.exists(f"{checkout.git.folder}/{folder}/.git"):
+                checkouts.append(checkout.submodule(folder))
+            else:
+                missing.append(checkout.prefix + folder)
+    return checkouts[1:], missing

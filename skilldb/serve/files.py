@@ -1,7 +1,7 @@
-"""Which of a skill's files an agent may have.
+"""Which of a skill's files the MCP server lists and serves.
 
-It gets SKILL.md, and the files in the skill's real folder that are not hidden, not ignored by git,
-and not part of another skill whose permission is `deny` or `ask`. A link must pass these tests
+An agent gets SKILL.md, and the files in the skill's real folder that are not hidden, not ignored by
+git, and not part of another skill whose permission is `deny` or `ask`. A link must pass these tests
 both by its own name and by where it leads.
 """
 
@@ -12,13 +12,15 @@ from typing import NamedTuple
 from skilldb import limits
 from skilldb.errors import NotFoundError
 from skilldb.fs.reading import read_bytes, reason
-from skilldb.git.ignore import Contents, IgnoreRules, walk_skills
-from skilldb.lookup.skill import Skill
-from skilldb.lookup.view import Resolution
+from skilldb.fs.skill_files import Entry
+from skilldb.git.ignore import IgnoreRules, SkillPath
+from skilldb.git.unignored import SupportingFiles, unignored_files
+from skilldb.lookup.answer import Answer
 from skilldb.model.layout import SKILL_FILE
+from skilldb.model.skill import Skill
 from skilldb.paths import upward, within
 
-_NAMED_FOLDERS = 5
+_NAMED_FOLDERS = 5  # How many dependency folders a note names.
 
 
 class FileList(NamedTuple):
@@ -28,11 +30,11 @@ class FileList(NamedTuple):
     notes: list[str]
 
 
-@lru_cache(maxsize=1)  # A view serves many calls, and may have thousands of such skills.
-def _guarded_paths(view: Resolution) -> frozenset[str]:
+@lru_cache(maxsize=1)  # One resolution serves many calls, and may have thousands of skills.
+def _guarded_paths(resolution: Answer) -> frozenset[str]:
     """The real folder and the real SKILL.md of each skill that is not simply allowed."""
-    paths = set(view.denied_folders)
-    for skill in view.candidates:
+    paths = set(resolution.denied_folders)
+    for skill in resolution.candidates:
         if skill.permission == "ask":
             paths.add(os.path.realpath(skill.directory))
         if skill.permission != "allow":
@@ -44,21 +46,24 @@ def _git_failed(cause: str) -> str:
     return f"supporting files are withheld, as git cannot say which it ignores ({cause})"
 
 
-class Served:
-    """One skill's files. The caller has checked the skill's own permission."""
+class ServedSkill:
+    """Reads the files of one skill, and refuses those that may not be served.
 
-    def __init__(self, view: Resolution, skill: Skill) -> None:
+    The caller must have checked the skill's own permission.
+    """
+
+    def __init__(self, resolution: Answer, skill: Skill) -> None:
         self.skill = skill
         self.folder = os.path.realpath(skill.directory)
-        self._view = view
+        self._resolution = resolution
 
     def read(self, path: str) -> bytes:
         """One file, by its path in the skill. Raises NotFoundError if it is not served."""
         real = self._real_file(path)
-        # The skill's own text is served wherever it lies: that is the skill.
+        # SKILL.md is always served, even if it is ignored or is a link that leaves the folder.
         if real and os.path.normpath(path) != SKILL_FILE:
-            rules = IgnoreRules(self._view.context.env, fail_closed=True)
-            ignored = rules.ignored((self.folder, step) for step in self._steps(path, real))
+            rules = IgnoreRules(self._resolution.context.env, fail_closed=True)
+            ignored = rules.ignored(self._steps(path, real))
             if rules.failures:
                 raise NotFoundError(_git_failed(rules.failures[self.folder]))
             if ignored:
@@ -85,15 +90,15 @@ class Served:
         path = os.path.normpath(path)
         named = os.path.join(self.folder, path)
         real = os.path.realpath(named)
-        if path != SKILL_FILE and (self.is_closed(named) or self.is_closed(real)):
+        if path != SKILL_FILE and (self.is_withheld(named) or self.is_withheld(real)):
             return None
         return real if os.path.isfile(real) else None
 
-    def is_closed(self, path: str) -> bool:
+    def is_withheld(self, path: str) -> bool:
         """Whether an absolute path is outside the skill, hidden, or part of a guarded skill."""
         if not within(path, self.folder):
             return True
-        guarded = _guarded_paths(self._view)
+        guarded = _guarded_paths(self._resolution)
         for step in self._below_folder(path):
             if os.path.basename(step).startswith(".") or step in guarded:
                 return True
@@ -103,56 +108,57 @@ class Served:
         """The path, and each folder between it and the skill's."""
         return [step for step in upward(path) if len(step) > len(self.folder)]
 
-    def _steps(self, path: str, real: str) -> set[str]:
-        """What git must not ignore: each name on the way to a file, as asked for and as it lies.
+    def _steps(self, path: str, real: str) -> set[SkillPath]:
+        """What git must not ignore: each name on the way to a file, by both of its paths.
 
         The folders count too, as one of them may be an ignored repository with rules of its own.
         """
         steps = set(self._below_folder(real))
-        for step in self._below_folder(os.path.normpath(os.path.join(self.folder, path))):
+        named = os.path.normpath(os.path.join(self.folder, path))
+        for step in self._below_folder(named):
             parent, name = os.path.split(step)
             # Git refuses a path that goes through a link.
             steps.add(os.path.join(os.path.realpath(parent), name))
-        return steps
+        return {(self.folder, step) for step in steps}
 
-    def file_list(self, contents: Contents, rules: IgnoreRules, most: int) -> FileList:
+    def file_list(self, found: SupportingFiles, rules: IgnoreRules, most: int) -> FileList:
         """At most `most` of the files that a walk found, less the links that may not be served."""
-        steps_of: dict[str, set[tuple[str, str]]] = {}
-        for file in contents.files:
+        cut_short = found.cut_short
+        steps_of: dict[str, set[SkillPath]] = {}
+        for entry in found.files:
             if len(steps_of) > 2 * most:  # Enough, even if many prove to be ignored links.
-                contents.cut_short = True
+                cut_short = True
                 break
-            path = self._relative(file)
-            real = self._real_file(path)
-            if real and path.isprintable():
-                # The walk has asked git about every name, but not about where a link leads.
-                steps = self._steps(path, real) if real != file else set()
-                steps_of[path] = {(self.folder, step) for step in steps}
+            real = self._real_file(entry.name)
+            if real is None or not entry.name.isprintable():
+                continue
+            # The walk has asked git about every name, but not about where a link leads.
+            steps_of[entry.name] = set()
+            if real != entry.path:
+                steps_of[entry.name] = self._steps(entry.name, real)
         ignored = rules.ignored(set().union(*steps_of.values()))
-        paths = [path for path, steps in steps_of.items() if not steps & ignored]
+        paths = [path for path, steps in steps_of.items() if steps.isdisjoint(ignored)]
 
         notes = []
         if self.folder in rules.failures:
             notes.append(_git_failed(rules.failures[self.folder]))
-        if contents.cut_short or len(paths) > most:
+        if cut_short or len(paths) > most:
             paths = paths[:most]
             notes.append(f"the list is cut at {len(paths)} files; others can be read by path")
-        if contents.dependency_folders:
-            named = ", ".join(map(self._relative, contents.dependency_folders[:_NAMED_FOLDERS]))
+        if found.dependency_folders:
+            named = ", ".join(found.dependency_folders[:_NAMED_FOLDERS])
             notes.append(f"dependency folders are not listed ({named}), but can be read by path")
         return FileList(paths, notes)
 
-    def _relative(self, path: str) -> str:
-        return os.path.relpath(path, self.folder).replace(os.sep, "/")
 
-
-def list_files(view: Resolution, skills: list[Served], most: int) -> list[FileList]:
+def list_files(resolution: Answer, skills: list[ServedSkill], most: int) -> list[FileList]:
     """The supporting files of each skill. Asking about many at once saves runs of git."""
-    rules = IgnoreRules(view.context.env, fail_closed=True)
+    rules = IgnoreRules(resolution.context.env, fail_closed=True)
     by_folder = {served.folder: served for served in skills}
 
-    def is_closed(folder: str, path: str) -> bool:
-        return by_folder[folder].is_closed(path)
+    def is_withheld(entry: Entry) -> bool:
+        return by_folder[entry.skill].is_withheld(entry.path)
 
-    found = walk_skills(by_folder, rules, is_closed, enough=most + 1)
+    # The walk follows only links that leave the skill, and nothing out there is served.
+    found = unignored_files(by_folder, rules, follow_links=False, skip=is_withheld, enough=most + 1)
     return [served.file_list(found[served.folder], rules, most) for served in skills]

@@ -19,10 +19,10 @@ from mcp.shared.exceptions import MCPError
 from skilldb import __version__, limits
 from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.fs.reading import sha256
-from skilldb.lookup.skill import Skill
-from skilldb.lookup.view import Resolution
+from skilldb.lookup.answer import Answer
 from skilldb.model.layout import SKILL_FILE
-from skilldb.serve.files import FileList, Served, list_files
+from skilldb.model.skill import Skill
+from skilldb.serve.files import FileList, ServedSkill, list_files
 from skilldb.serve.search import Hit, search
 from skilldb.store.store import Store
 from skilldb.text import well_formed
@@ -39,24 +39,24 @@ _INSTRUCTIONS = (
     f"For a skill whose permission is ask, use {_APPROVAL_TOOL} in place of both."
 )
 
-Look = Callable[[], Resolution]
+Look = Callable[[], Answer]
 
 
-def _served(view: Resolution, name: str, approved: bool = False) -> Served:
+def _served(answer: Answer, name: str, approved: bool = False) -> ServedSkill:
     """The skill of this name. One whose permission is `ask` is given only if `approved`."""
-    skill = view.by_name.get(name)
-    if skill is None or not view.serves(skill):  # To an agent, a denied skill does not exist.
+    skill = answer.by_name.get(name)
+    if skill is None or not answer.serves(skill):  # To an agent, a denied skill does not exist.
         raise NotFoundError(f"there is no skill named '{name}'; try search_skills")
     if skill.permission == "ask" and not approved:
         raise SkilldbError(
             f"the skill '{name}' needs the user's approval; use the {_APPROVAL_TOOL} tool"
         )
-    return Served(view, skill)
+    return ServedSkill(answer, skill)
 
 
-def _loadable(view: Resolution) -> list[Skill]:
+def _loadable(answer: Answer) -> list[Skill]:
     """Where an agent keeps duplicates, a name still loads only one of them."""
-    return [skill for skill in view.served if view.by_name[skill.name] is skill]
+    return [skill for skill in answer.served if answer.by_name[skill.name] is skill]
 
 
 @contextmanager
@@ -96,12 +96,12 @@ def _root_uri(skill: Skill, header: dict[str, Any]) -> str:
     return root
 
 
-def _current_root_uri(served: Served) -> str:
+def _current_root_uri(served: ServedSkill) -> str:
     return _root_uri(served.skill, _header(served.read(SKILL_FILE)))
 
 
 def _contents(
-    served: Served, path: str, uri: str | None = None
+    served: ServedSkill, path: str, uri: str | None = None
 ) -> types.TextResourceContents | types.BlobResourceContents:
     data = served.read(path)
     uri = uri or _current_root_uri(served) + quote(path)
@@ -119,7 +119,7 @@ def _resource(uri: str, data: bytes) -> wire.SkillResource:
     return wire.SkillResource(uri=uri, digest=f"sha256:{sha256(data)}", size=len(data))
 
 
-def _entry(served: Served, files: FileList) -> wire.Skill | None:
+def _entry(served: ServedSkill, files: FileList) -> wire.Skill | None:
     """None for a skill that the extension's stricter rules do not allow. The tools serve it."""
     try:
         text = served.read(SKILL_FILE)
@@ -151,8 +151,8 @@ def _entry(served: Served, files: FileList) -> wire.Skill | None:
     return entry
 
 
-def _entries(view: Resolution, skills: list[Served]) -> list[wire.Skill]:
-    lists = list_files(view, skills, wire.MAX_RESOURCES_PER_SKILL - 1)  # SKILL.md is one.
+def _entries(answer: Answer, skills: list[ServedSkill]) -> list[wire.Skill]:
+    lists = list_files(answer, skills, wire.MAX_RESOURCES_PER_SKILL - 1)  # SKILL.md is one.
     return [entry for entry in map(_entry, skills, lists) if entry]
 
 
@@ -163,19 +163,19 @@ class _SkillsExtension(Skills):
 
     async def _list(self, _: Any, params: wire.ListSkillsRequestParams) -> wire.ListSkillsResult:
         with _reported_as(_invalid):
-            view = self._look()
-            allowed = [skill for skill in _loadable(view) if skill.permission != "ask"]
+            answer = self._look()
+            allowed = [skill for skill in _loadable(answer) if skill.permission != "ask"]
             # The cursor is a name, so that a change between pages neither skips nor repeats.
             rest = [skill for skill in allowed if skill.name > (params.cursor or "")]
-            entries = _entries(view, [Served(view, skill) for skill in rest[:_PAGE]])
+            entries = _entries(answer, [ServedSkill(answer, skill) for skill in rest[:_PAGE]])
         cursor = rest[_PAGE - 1].name if len(rest) > _PAGE else None
         return wire.ListSkillsResult(skills=entries, next_cursor=cursor)
 
     async def _get(self, _: Any, params: wire.GetSkillRequestParams) -> wire.GetSkillResult:
         with _reported_as(_invalid):
-            view = self._look()
-            served, _ = _locate(view, params.uri)
-            entries = _entries(view, [served])
+            answer = self._look()
+            served, _ = _locate(answer, params.uri)
+            entries = _entries(answer, [served])
         if not entries or entries[0].uri != params.uri:
             raise _invalid("the extension cannot describe this skill; use the load_skill tool")
         return wire.GetSkillResult(skill=entries[0])
@@ -190,10 +190,10 @@ class _SkillsExtension(Skills):
             return types.ReadResourceResult(contents=[_contents(served, path, params.uri)])
 
 
-def _locate(view: Resolution, uri: str) -> tuple[Served, str]:
+def _locate(answer: Answer, uri: str) -> tuple[ServedSkill, str]:
     """The skill that a URI names, and the path in it."""
     name, _, path = uri.removeprefix("skill://").partition("/")
-    served = _served(view, unquote(name))
+    served = _served(answer, unquote(name))
     root = _current_root_uri(served)
     if uri.startswith(root):
         path = uri.removeprefix(root)
@@ -212,10 +212,10 @@ def _match(hit: Hit) -> dict[str, str]:
     return match
 
 
-def _loaded(view: Resolution, served: Served) -> list[str]:
+def _loaded(answer: Answer, served: ServedSkill) -> list[str]:
     """A skill's body, then JSON about its folder and files."""
     skill = served.skill
-    (files,) = list_files(view, [served], limits.LISTED_FILES)
+    (files,) = list_files(answer, [served], limits.LISTED_FILES)
     about = {
         "folder": skill.directory,
         "sha256": skill.sha256,
@@ -257,8 +257,8 @@ def serve(store: Store, look: Look) -> None:
     async def load_skill(name: str) -> list[str]:
         """Get a skill's instructions, then its folder and the names of its supporting files."""
         with _reported_as(ToolError):
-            view = look()
-            return _loaded(view, _served(view, name))
+            answer = look()
+            return _loaded(answer, _served(answer, name))
 
     @tool
     async def read_skill_file(name: str, path: str) -> types.EmbeddedResource:
@@ -273,11 +273,11 @@ def serve(store: Store, look: Look) -> None:
         The user must approve the call. For other skills, use load_skill and read_skill_file.
         """
         with _reported_as(ToolError):
-            view = look()
-            served = _served(view, name, approved=True)
+            answer = look()
+            served = _served(answer, name, approved=True)
             if path:
                 return types.EmbeddedResource(resource=_contents(served, path))
-            return _loaded(view, served)
+            return _loaded(answer, served)
 
     try:
         server.run("stdio")

@@ -1,9 +1,12 @@
-"""Text to the words that search works on. Documents and queries go the same way."""
+"""Turning text into the words that search works on.
+
+Skills and queries both pass through `prepared`, so a word is spelled the same way in each.
+"""
 
 import re
 import unicodedata
 
-# Thai, Lao, Japanese, Chinese and Korean.
+# Scripts in which spaces do not mark off words: Thai, Lao, Japanese, Chinese and Korean.
 _UNSPACED = "[\u0e01-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
 _OPTIONAL_VOWELS = "[\u05b0-\u05bc\u064b-\u0652]"  # Of Hebrew and Arabic.
 # English function words. They say nothing of the subject, and match nearly everything.
@@ -16,17 +19,13 @@ STOP_WORDS = frozenset(
 )
 
 
-def _pairs(run: re.Match[str]) -> str:
-    """These scripts put no spaces between words, so each character starts a term of two."""
-    text = run[0]
-    return " " + " ".join(text[start : start + 2] for start in range(len(text))) + " "
-
-
 def prepared(text: str) -> str:
-    """Text in which FTS5's tokenizer finds what people mean by a word."""
+    """Rewrite text so that SQLite's tokenizer finds in it what people mean by a word."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\xdf", "ss")
-        text = re.sub(_UNSPACED, _pairs, re.sub(_OPTIONAL_VOWELS, "", text))
+        text = re.sub(_OPTIONAL_VOWELS, "", text)
+        text = re.sub(_UNSPACED, _overlapping_pairs, text)
+    # The tokenizer drops punctuation, which would make C++ and C# the same word as C.
     if "++" in text:
         text = re.sub(r"\+\+(?<=\w\+\+)", "plusplus ", text)
     if "#" in text:
@@ -34,8 +33,19 @@ def prepared(text: str) -> str:
     return text.replace("\0", " ")
 
 
+def _overlapping_pairs(run: re.Match[str]) -> str:
+    """ABC becomes AB BC C. We cannot tell where words start, so every character starts a term."""
+    text = run[0]
+    pairs = [text[start : start + 2] for start in range(len(text))]
+    return f" {' '.join(pairs)} "
+
+
 def words(text: str) -> list[str]:
-    letters = (
-        c if c.isalnum() or unicodedata.category(c)[0] == "M" else " " for c in prepared(text)
-    )
-    return "".join(letters).lower().split()
+    """The words of a query, in lower case and without punctuation."""
+    spaced = "".join(letter if _is_in_word(letter) else " " for letter in prepared(text))
+    return spaced.lower().split()
+
+
+def _is_in_word(character: str) -> bool:
+    """True of letters, digits and combining marks."""
+    return character.isalnum() or unicodedata.category(character).startswith("M")

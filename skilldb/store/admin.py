@@ -44,7 +44,8 @@ def backup(database: Database, target: str) -> None:
 
 def distrust(database: Database) -> None:
     """Make the next pass read everything again. What it compares with, and history, stay."""
-    with database.writing() as core:
+    core = database.core
+    with database.writing():
         core.execute(update(sources).values(parser=0, paths=b"", kinds=b"", stamps=b""))
         core.execute(update(configs).values(digest=""))
         core.execute(update(inventories).values(paths=b"", stamps=b""))

@@ -22,7 +22,7 @@ def find_faults(database: Database) -> list[str]:
             if not found and database.revision() == REVISION:
                 found.extend(_contents(database))
     except Exception as error:
-        cause = failure(error, database.path or "")
+        cause = failure(error, database.path)
         if not isinstance(cause, DamagedDatabaseError):
             raise
         found.append(str(cause))
@@ -86,9 +86,9 @@ def _search_index(database: Database) -> Iterator[str]:
 
 def damaged_text(database: Database) -> str:
     """An SQL condition for the rows of `texts` that fail their checksum."""
-    database.raw.create_function("checksum", 3, checksums.of_parts)
+    database.raw.create_function("checksum", 4, checksums.of_text)
     parts = "CAST(metadata AS BLOB), CAST(head AS BLOB), CAST(body AS BLOB)"
-    return f"checksum IS NOT checksum({parts})"
+    return f"checksum IS NOT checksum(sha256, {parts})"
 
 
 def is_cut_off(value: object) -> bool:

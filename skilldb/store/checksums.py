@@ -15,10 +15,10 @@ REMOTE_TABLES = ("remote_sources", "remote_entries", "remote_files")
 # Joining each column in SQL is three times as fast as fetching the rows.
 _SOURCE_PARTS = (
     "SELECT CAST(generation || starts AS BLOB), paths, kinds, stamps FROM sources WHERE id = ?",
-    """SELECT CAST(group_concat(folder) AS BLOB), CAST(group_concat(folder_name) AS BLOB),
+    """SELECT CAST(group_concat(folder) AS BLOB),
               CAST(group_concat(name) AS BLOB), CAST(group_concat(sha256) AS BLOB),
               CAST(group_concat(description) AS BLOB),
-              CAST(total(faults) || total(rank) || total(depth) AS BLOB)
+              CAST(total(faults) || total(rank) AS BLOB)
        FROM skills WHERE source_id = ?""",
     """SELECT CAST(group_concat(ifnull(folder, '') || path || code || line || detail) AS BLOB)
        FROM diagnostics WHERE source_id = ?""",
@@ -32,6 +32,11 @@ def of_parts(*parts: object) -> int:
         if isinstance(part, bytes):
             checksum = crc32(part, checksum)
     return checksum
+
+
+def of_text(sha256: str, *parts: object) -> int:
+    """It covers the hash too, as a damaged index can lead to another text's row."""
+    return of_parts(str(sha256).encode(), *parts)
 
 
 def of_source(database: Database, source_id: int) -> int:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, union
 
+from skilldb.model.source import URLS
 from skilldb.store import remotes
 from skilldb.store.admin import clear_search
 from skilldb.store.database import Database
@@ -37,7 +38,7 @@ _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 class Holdings(NamedTuple):
     sources: list[tuple[str, bool]]
-    configs: dict[str, list[str]]  # Each file's `urls`.
+    configs: dict[str, list[str]]  # The URLs that each file lists.
     remotes: dict[str, str]  # Each identity's URL, as shown.
     versions: set[tuple[str, str, str]]  # Identity, entry and version.
     inventories: dict[str, str]  # Each scanned skill's folder.
@@ -66,12 +67,12 @@ def holdings(database: Database) -> Holdings:
     """What the database knows of that may have gone from the disk. Writes nothing."""
     run, entry = database.core.execute, remote_entries.c
     with database.reading():
+        urls: dict[str, list[str]] = {}
+        for path, keys in run(select(configs.c.path, configs.c["keys"])):
+            urls.setdefault(path, []).extend(json.loads(keys).get(URLS, []))
         return Holdings(
             [(path, hidden) for path, hidden in run(select(sources.c.path, sources.c.hidden))],
-            {
-                path: json.loads(keys).get("urls", [])
-                for path, keys in run(select(configs.c.path, configs.c["keys"]))
-            },
+            urls,
             {row.identity: row.shown for row in run(select(remote_sources))},
             {tuple(row) for row in run(select(entry.identity, entry.name, entry.version))},
             {row[0]: row[1] for row in run(select(inventories.c.skill, inventories.c.folder))},
@@ -80,7 +81,8 @@ def holdings(database: Database) -> Holdings:
 
 
 def drop_baseline(database: Database, scope: str) -> None:
-    with database.writing() as core:
+    core = database.core
+    with database.writing():
         core.execute(delete(baselines).where(baselines.c.scope == scope))
 
 
@@ -91,7 +93,8 @@ def drop_inventory(database: Database, key: str) -> None:
 
 def drop_source(database: Database, path: str) -> None:
     ids = select(sources.c.id).where(sources.c.path == path)
-    with database.writing() as core:
+    core = database.core
+    with database.writing():
         for table in (diagnostics, skills):
             core.execute(delete(table).where(table.c.source_id.in_(ids)))
         core.execute(delete(sources).where(sources.c.path == path))
@@ -109,7 +112,8 @@ def drop_stale_search(database: Database) -> None:
     """Empty the search tables if they hold a text that no file has. The next search fills them."""
     current = select(skills.c.sha256).where(skills.c.sha256.is_not(None))
     unused = func.substr(searchable.c["key"], 1, 64).not_in(current)
-    with database.writing() as core:
+    core = database.core
+    with database.writing():
         if core.scalar(select(searchable.c.id).where(unused).limit(1)):
             clear_search(database)
 
@@ -155,8 +159,8 @@ def _delete_in_batches(
     while True:
         batch = select(table.c.id).where(condition).order_by(table.c.id).limit(size)
         attempt = Room()
-        with attempt.permitting(), database.writing() as core:
-            count = core.execute(delete(table).where(table.c.id.in_(batch))).rowcount
+        with attempt.permitting(), database.writing():
+            count = database.core.execute(delete(table).where(table.c.id.in_(batch))).rowcount
         if attempt.shortage is None:
             deleted += count
             if count < size:

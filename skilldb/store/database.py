@@ -1,7 +1,7 @@
 """One SQLite connection: opening it safely, transactions, and what its failures mean.
 
-An unchanged lookup talks to `sqlite3` directly, as importing SQLAlchemy would take four times
-as long as the lookup. Everything else uses SQLAlchemy Core over the same connection.
+Lookups talk to `sqlite3` directly, as importing SQLAlchemy would take four times as long as one
+of them. History and administration use SQLAlchemy Core over the same connection.
 """
 
 import os
@@ -11,7 +11,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from typing import TYPE_CHECKING, Any
 
 from skilldb.errors import DamagedDatabaseError, DatabaseError, SkilldbError
-from skilldb.paths import native, portable
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -23,67 +22,28 @@ OLDEST_SQLITE = (3, 32)
 _SIGNS_OF_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
-def storable(path: str) -> str | bytes:
-    """A path as SQLite can hold it, whatever the locale: text, or bytes if it is not UTF-8."""
-    text = portable(path)
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return os.fsencode(path)
-    return text
-
-
-def stored_path(value: str | bytes) -> str:
-    """The reverse of `storable`."""
-    return native(value) if isinstance(value, str) else os.fsdecode(value)
-
-
-def failure(error: Exception, path: str) -> DatabaseError | None:
-    """What an exception says about the database. None if it is about something else."""
-    if isinstance(error, DatabaseError):
-        return error
-    cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's errors.
-    if type(cause) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
-        return None
-    # An error with no code is the driver's own, about stored text that is not UTF-8.
-    code = getattr(cause, "sqlite_errorcode", None)
-    if code is None:
-        return DamagedDatabaseError(f"{path}: the database is damaged (a text is not UTF-8)")
-    if code & 0xFF in _SIGNS_OF_DAMAGE:
-        return DamagedDatabaseError(f"{path}: the database is damaged ({cause})")
-    return DatabaseError(f"{path}: the database cannot be used ({cause})")
-
-
-def _require_recent_sqlite() -> None:
-    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        oldest = ".".join(map(str, OLDEST_SQLITE))
-        raise SkilldbError(
-            f"skilldb needs SQLite {oldest} or later, and this Python has "
-            f"{sqlite3.sqlite_version}; use a Python with a newer SQLite"
-        )
-
-
 class Database:
+    """A connection, not yet checked. With no path it is in memory, and keeps no history."""
+
     def __init__(self, path: str | None = None) -> None:
-        """A connection, unchecked. With no path the database is in memory, and keeps no history."""
         _require_recent_sqlite()
         self.path = path
-        self.inode = os.stat(path).st_ino if path else 0
-        target = ":memory:" if path is None else path
-        self.raw = sqlite3.connect(target, isolation_level=None, check_same_thread=False)
         self.is_closed = False
-        self.search_is_checked = False
+        self.lock_wait = 5.0
+        self.checked: set[str] = set()  # The slower checks for damage are made only once.
         # Entered around a wait for the network, so that other threads can use the connection.
         self.waiting: Callable[[], AbstractContextManager[None]] = nullcontext
+        self._inode = os.stat(path).st_ino if path else 0
         self._core: sqlalchemy.Connection | None = None
+        target = ":memory:" if path is None else path
+        self.raw = sqlite3.connect(
+            target, self.lock_wait, isolation_level=None, check_same_thread=False
+        )
 
     @classmethod
     def scratch(cls) -> "Database":
         """An empty database in a temporary file, which goes when it is closed or killed."""
         return cls("")
-
-    def damaged(self, cause: str) -> DamagedDatabaseError:
-        return DamagedDatabaseError(f"{self.path}: the database is damaged ({cause})")
 
     @property
     def keeps_history(self) -> bool:
@@ -91,24 +51,9 @@ class Database:
 
     @property
     def core(self) -> "sqlalchemy.Connection":
-        return self._core or self._connect_core()
-
-    def _connect_core(self) -> "sqlalchemy.Connection":
-        import sqlalchemy
-
-        # SQLAlchemy rolls back when it connects, so this must come before a transaction begins.
-        assert not self.raw.in_transaction
-        engine = sqlalchemy.create_engine(
-            "sqlite://",
-            creator=lambda: self.raw,
-            poolclass=sqlalchemy.StaticPool,
-            pool_reset_on_return=None,  # The transactions are ours.
-        )
-        # It would take Ctrl-C for a lost server, and close the connection under us.
-        sqlalchemy.event.listen(
-            engine, "handle_error", lambda context: setattr(context, "is_disconnect", False)
-        )
-        self._core = engine.connect()
+        """The same connection, for SQLAlchemy Core."""
+        if self._core is None:
+            self._core = _connect_core(self.raw)
         return self._core
 
     def rows(self, query: str, parameters: Any = ()) -> list[Any]:
@@ -116,10 +61,18 @@ class Database:
 
     def wait_for_locks(self, seconds: float) -> None:
         self.raw.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        self.lock_wait = seconds
+
+    def reading(self) -> AbstractContextManager[None]:
+        """A transaction that sees one consistent state. Inside another, it joins that one."""
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[None]:
+        """The same, with the write lock taken at the start."""
+        return self._transaction("BEGIN IMMEDIATE")
 
     @contextmanager
-    def reading(self, begin: str = "BEGIN") -> Iterator[None]:
-        """One consistent state. Inside another transaction, this joins it."""
+    def _transaction(self, begin: str) -> Iterator[None]:
         if self.raw.in_transaction:
             yield
             return
@@ -134,29 +87,26 @@ class Database:
         with suppress(sqlite3.ProgrammingError):  # It was closed after an interrupt.
             self.raw.rollback()
 
-    @contextmanager
-    def writing(self) -> Iterator["sqlalchemy.Connection"]:
-        core = self.core
-        with self.reading("BEGIN IMMEDIATE"):
-            yield core
-
     def revision(self) -> str | None:
-        """None for an empty database. Refuses one that is another program's."""
+        """The Alembic revision, or None for an empty database. Refuses another program's."""
         with self.reading():
-            (owner,) = self.raw.execute("PRAGMA application_id").fetchone()
-            if owner == APPLICATION_ID:
-                versions = self.rows("SELECT version_num FROM alembic_version")
-                if len(versions) != 1 or not str(versions[0][0]).isalnum() or not versions[0][0]:
-                    raise self.damaged("it has lost its revision")
-                return str(versions[0][0])
-            if owner or self.rows("SELECT 1 FROM sqlite_master LIMIT 1"):
-                raise foreign_file(self.path)
-            return None
+            ((owner,),) = self.rows("PRAGMA application_id")
+            if owner != APPLICATION_ID:
+                if owner or self.rows("SELECT 1 FROM sqlite_master LIMIT 1"):
+                    raise foreign_file(self.path)
+                return None
+            versions = [version for (version,) in self.rows("SELECT * FROM alembic_version")]
+        if len(versions) != 1 or not (isinstance(versions[0], str) and versions[0].isalnum()):
+            raise self.damaged("it has lost its revision")
+        return versions[0]
+
+    def damaged(self, cause: str) -> DamagedDatabaseError:
+        return DamagedDatabaseError(f"the database is damaged ({cause})", self.path)
 
     def was_replaced(self) -> bool:
-        """Whether the file was deleted or set aside since it was opened."""
+        """Whether the file was deleted or replaced since it was opened."""
         try:
-            return self.path is not None and os.stat(self.path).st_ino != self.inode
+            return self.path is not None and os.stat(self.path).st_ino != self._inode
         except OSError:
             return True
 
@@ -168,8 +118,29 @@ class Database:
         self.raw.close()
 
 
-def foreign_file(path: str | None) -> DatabaseError:
-    return DatabaseError(f"{path}: this file is not a skilldb database, so it was left alone")
+def _connect_core(raw: sqlite3.Connection) -> "sqlalchemy.Connection":
+    import sqlalchemy
+
+    engine = sqlalchemy.create_engine(
+        "sqlite://", creator=lambda: raw, poolclass=sqlalchemy.StaticPool
+    )
+    # The transactions are ours, and SQLAlchemy would roll one back as it connects.
+    engine.dialect.do_rollback = lambda dbapi_connection: None  # type: ignore[method-assign]
+
+    @sqlalchemy.event.listens_for(engine, "handle_error")
+    def stay_connected(context: Any) -> None:
+        context.is_disconnect = False  # It would take Ctrl-C for a lost server, and close `raw`.
+
+    return engine.connect()
+
+
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        oldest = ".".join(map(str, OLDEST_SQLITE))
+        raise SkilldbError(
+            f"skilldb needs SQLite {oldest} or later, and this Python has "
+            f"{sqlite3.sqlite_version}; use a Python with a newer SQLite"
+        )
 
 
 def connect(path: str) -> Database:
@@ -184,24 +155,26 @@ def connect(path: str) -> Database:
             raise foreign_file(path)
         return Database(path)
     except OSError as error:
-        raise DatabaseError(f"{path}: the database cannot be opened ({error.strerror})") from None
+        raise DatabaseError(f"the database cannot be opened ({error.strerror})", path) from None
     except sqlite3.Error as error:
-        raise DatabaseError(f"{path}: the database cannot be opened ({error})") from None
+        raise DatabaseError(f"the database cannot be opened ({error})", path) from None
 
 
-def prepare(database: Database) -> None:
-    """Bring a database to the current revision."""
-    if database.revision() != REVISION:
-        from skilldb.store.upgrade import upgrade
-
-        upgrade(database)
-    # With `cache_spill` off, the exclusive lock is taken only at commit.
-    database.raw.executescript("PRAGMA cache_spill = off; PRAGMA temp_store = memory")
+def foreign_file(path: str | None) -> DatabaseError:
+    return DatabaseError("this file is not a skilldb database, so it was left alone", path)
 
 
-def in_memory() -> Database:
-    from skilldb.store.upgrade import create
-
-    database = Database()
-    create(database)
-    return database
+def failure(error: Exception, path: str | None) -> DatabaseError | None:
+    """What an exception says about the database. None if it is about something else."""
+    if isinstance(error, DatabaseError):
+        return error
+    cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's errors.
+    if type(cause) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
+        return None
+    # An error with no code is the driver's own, about stored text that is not UTF-8.
+    code = getattr(cause, "sqlite_errorcode", None)
+    if code is None:
+        return DamagedDatabaseError("the database is damaged (a text is not UTF-8)", path)
+    if code & 0xFF in _SIGNS_OF_DAMAGE:
+        return DamagedDatabaseError(f"the database is damaged ({cause})", path)
+    return DatabaseError(f"the database cannot be used ({cause})", path)

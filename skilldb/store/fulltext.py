@@ -17,11 +17,11 @@ def key(sha256: str | None, name: str) -> str:
 
 def require_sound(database: Database) -> None:
     """FTS5 reads a damaged page as one with fewer matches. Each connection checks them once."""
-    if not database.search_is_checked:
+    if "search" not in database.checked:
         parts = ("data", "idx", "docsize", "config")
         tables = [f"{table}_{part}" for table in (HEAD, WHOLE) for part in parts]
         checksums.require_sound(database, "searchable", *tables)
-        database.search_is_checked = True
+        database.checked.add("search")
 
 
 def ids(database: Database, keys: Sequence[str]) -> list[int | None]:
@@ -36,7 +36,7 @@ def ids(database: Database, keys: Sequence[str]) -> list[int | None]:
 def add(database: Database, documents: Iterable[tuple[str, str, str, str]]) -> None:
     """Each is a key, a name, a description and a body."""
     run = database.raw.execute
-    with database.reading("BEGIN IMMEDIATE"):
+    with database.writing():
         added = []
         for document_key, *columns in documents:
             row = run("INSERT OR IGNORE INTO searchable (key) VALUES (?)", (document_key,))

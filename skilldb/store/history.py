@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, or_, select
 
-from skilldb.lookup.delta import Event
-from skilldb.paths import native, upward, within
-from skilldb.store import reads
-from skilldb.store.database import Database, storable
+from skilldb.paths import native
+from skilldb.store import texts
+from skilldb.store.database import Database
+from skilldb.store.events import overlapping
 from skilldb.store.schema import changes, files, inventories, passes, skills, sources
 from skilldb.text import well_formed
 
@@ -59,67 +59,6 @@ def log(
     return _select(database, *conditions, limit=limit)
 
 
-def overlapping(database: Database, source: str) -> list[str]:
-    """The path of each stored source that is at, above or below this one."""
-    above = reads.sources_at(database, upward(source))
-    return above + [path for path, _ in reads.sources_below(database, source)]
-
-
-_LAST_EVENT = """
-SELECT changes.id, {sha256} FROM changes CROSS JOIN passes ON passes.id = pass_id
-WHERE {condition} AND source = ? ORDER BY changes.id DESC LIMIT 1
-"""
-_LAST_EVENT_AT = _LAST_EVENT.format(sha256="sha256", condition="folder = ? AND file IS NULL")
-_LAST_MOVE_FROM = _LAST_EVENT.format(
-    sha256="NULL", condition="previous_folder = ? AND previous_folder != folder"
-)
-
-
-def _last_logged(
-    database: Database, sources: set[str], folder: str
-) -> tuple[int, str | None] | None:
-    """The last event about a skill's folder under any of the sources, with the hash it left."""
-    found = []
-    for source in sources:
-        if within(folder, source):
-            parameters = storable(folder[len(source) + 1 :]), storable(source)
-            found += database.rows(_LAST_EVENT_AT, parameters)
-            found += database.rows(_LAST_MOVE_FROM, parameters)
-    return max(found, key=lambda row: row[0], default=None)
-
-
-def without_repeats(
-    database: Database, source: str, is_new: bool, is_reread: bool, log: list[Event]
-) -> list[Event]:
-    """Leave out what is logged already.
-
-    One file can lie in two sources, and after a recovery the log may know more than the rows.
-    """
-    if not log:
-        return log
-    paths = overlapping(database, source)
-    if is_new:
-        has_history = database.rows(
-            "SELECT 1 FROM passes WHERE source = ? LIMIT 1", (storable(source),)
-        )
-        may_repeat = bool(paths or has_history)
-    else:
-        may_repeat = is_reread or len(paths) > 1
-    if not may_repeat:
-        return log
-    news = []
-    for event in log:
-        folder = f"{source}/{event.folder}" if event.folder else source
-        last = _last_logged(database, {source, *paths}, folder)
-        if last and last[1] == event.sha256:
-            continue
-        if last and last[1]:
-            kind = "removed" if event.event == "removed" else "changed"
-            event = event._replace(event=kind, previous_sha256=last[1])
-        news.append(event)
-    return news
-
-
 def of_skill(database: Database, source: str, folder: str, name: str) -> Sequence[Row[Any]]:
     """What happened in and around one source to this folder, or to any that had this name."""
     related = (changes.c.folder == folder) | (changes.c.name == name)
@@ -155,5 +94,7 @@ def moves(database: Database, paths: Collection[str]) -> dict[tuple[str, str], s
 
 def whole_text(database: Database, sha256: str | None) -> str | None:
     """None where the text is not stored."""
-    head, body = (reads.text_parts(database, part, [sha256])[0] for part in ("head", "body"))
-    return json.loads(head) + json.loads(body) if head and body else None
+    (text,) = texts.load(database, [sha256])
+    if text is None:
+        return None
+    return str(json.loads(text.head) + json.loads(text.body))

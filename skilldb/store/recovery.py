@@ -18,6 +18,7 @@ from skilldb.errors import DamagedDatabaseError, DatabaseError
 from skilldb.store import admin
 from skilldb.store.check import find_faults
 from skilldb.store.database import APPLICATION_ID, Database, failure, foreign_file
+from skilldb.store.lost_schema import with_schema
 from skilldb.store.salvage import salvage
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
@@ -38,7 +39,8 @@ def recover(path: str, is_default: bool, wait: float) -> str | None:
             # Closing any handle on the file drops SQLite's locks, so this one stays open.
             with open(path, "r+b") as file, closing(Database.scratch()) as new:
                 _require_ours(path, file, is_default)
-                salvage(damaged, new)
+                with with_schema(damaged, file) as readable:
+                    salvage(readable, new)
                 admin.distrust(new)
                 copy = _keep_copy(path, file)
                 if not is_readable:
@@ -48,7 +50,7 @@ def recover(path: str, is_default: bool, wait: float) -> str | None:
                 counts = admin.counts(new)
     except OSError as error:
         cause = f"the database is damaged, and cannot be rebuilt ({error.strerror})"
-        raise DatabaseError(f"{path}: {cause}") from None
+        raise DatabaseError(cause, path) from None
     return f"{counts['changes']:,} log rows and {counts['texts']:,} texts; the old file is {copy}"
 
 
@@ -70,7 +72,7 @@ def _lock(damaged: Database) -> bool:
         damaged.raw.execute("PRAGMA locking_mode = exclusive")
         damaged.raw.rollback()
     except sqlite3.Error as error:
-        if not isinstance(failure(error, ""), DamagedDatabaseError):
+        if not isinstance(failure(error, None), DamagedDatabaseError):
             raise
         return False
     return True

@@ -1,6 +1,7 @@
 """Copying every row that can still be read from a damaged database into a new one."""
 
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -9,26 +10,22 @@ from typing import Any
 from skilldb.errors import DatabaseError
 from skilldb.store import checksums, schema
 from skilldb.store.check import damaged_text, is_cut_off, is_json
-from skilldb.store.database import REVISION, Database
-from skilldb.store.upgrade import upgrade
+from skilldb.store.database import Database
+from skilldb.store.upgrade import revisions, upgrade
 
 # Parents come before the rows that refer to them. The other tables are made again from the disk.
 _TABLES = (
     *("passes", "changes", "texts", "baselines", "inventories", "files"),
     *("sources", "skills", "configs", *checksums.REMOTE_TABLES),
 )
-# How many row numbers in a row may fail before the rest of a table counts as unreadable.
-_MOST_FAILURES = 20_000
+_HIGHEST_ROW_NUMBER = 2**40
 
 Row = Any
 
 
 def salvage(damaged: Database, new: Database) -> None:
     """Fill the empty database `new`, and leave it at the current revision."""
-    revision = REVISION
-    with suppress(sqlite3.Error, DatabaseError):
-        revision = damaged.revision() or REVISION
-    upgrade(new, revision)
+    _match_revision(damaged, new)
     with new.writing():
         for table in _TABLES:
             _copy_table(damaged, new, table)
@@ -37,6 +34,15 @@ def salvage(damaged: Database, new: Database) -> None:
     with new.writing():
         _drop_unusable_rows(new)
         _distrust_remote_records(damaged, new)
+
+
+def _match_revision(damaged: Database, new: Database) -> None:
+    """Bring `new` to the damaged database's revision. Its own record of that may be lost."""
+    for revision in revisions():
+        upgrade(new, revision)
+        present = {table: set(_columns(damaged, table)) for table in _TABLES}
+        if all(present[table] <= set(_columns(new, table)) for table in _TABLES):
+            return
 
 
 def _columns(database: Database, table: str) -> list[str]:
@@ -72,22 +78,44 @@ def _copy_table(damaged: Database, new: Database, table: str) -> None:
 def _by_row_number(damaged: Database, table: str, columns: str) -> Iterator[Row]:
     """Scan the table, and start again behind each place that cannot be read."""
     select = f"SELECT rowid, {columns} FROM {table} NOT INDEXED"
-    highest = next(_rows(damaged, f"SELECT max(rowid) FROM {table} NOT INDEXED"), (None,))[0]
-    query, start, failures = select, 0, 0
-    while failures < _MOST_FAILURES:
+    query, start = select, 0
+    while True:
         try:
             for number, *values in damaged.raw.execute(query):
-                if number >= start and (highest is None or number <= highest):
-                    start, failures = number + 1, 0
+                if start <= number < _HIGHEST_ROW_NUMBER:  # A damaged row may have any number.
+                    start = number + 1
                 yield tuple(values)
             return
         except (sqlite3.Error, UnicodeDecodeError):
             # The cursor reads one row ahead, so the error took the last good row with it.
-            for _, *values in _rows(damaged, f"{select} WHERE rowid >= ? LIMIT 1", start):
+            for number, *values in _rows(damaged, f"{select} WHERE rowid >= ? LIMIT 1", start):
+                if start <= number < _HIGHEST_ROW_NUMBER:
+                    start = number
                 yield tuple(values)
-        start += 1
-        failures += 1
+        behind = _first_readable(damaged, select, start + 1)
+        if behind is None:
+            return
+        start = behind
         query = f"{select} WHERE rowid >= {start}"
+
+
+def _first_readable(damaged: Database, select: str, start: int) -> int | None:
+    """The lowest row number, from `start` on, at which a scan can begin."""
+
+    def can_begin_at(number: int) -> bool:
+        try:
+            damaged.rows(f"{select} WHERE rowid >= ? LIMIT 1", (number,))
+        except (sqlite3.Error, UnicodeDecodeError):
+            return False
+        return True
+
+    # Widen the step until it clears the damage, and then find where the damage ends.
+    step = 0
+    while not can_begin_at(start + step):
+        step = 2 * step + 1
+        if step > _HIGHEST_ROW_NUMBER:
+            return None
+    return start + bisect_left(range(start, start + step), True, key=can_begin_at)
 
 
 def _restore_lost_passes(damaged: Database, new: Database) -> None:

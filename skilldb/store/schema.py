@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-from skilldb.store.database import storable, stored_path
+from skilldb.store.columns import storable, stored_path
 
 metadata = MetaData()
 
@@ -82,8 +82,6 @@ skills = Table(
     _id(),
     _required("source_id", Integer, ForeignKey("sources.id")),
     _required("folder", Path),
-    _required("folder_name", Text),
-    _required("depth", Integer),
     _required("rank", Integer),
     _required("faults", Integer),
     Column("name", Text),
@@ -122,6 +120,7 @@ configs = Table(
     "configs",
     metadata,
     Column("path", Path, primary_key=True),
+    Column("reader", Text, primary_key=True, server_default=""),  # The agent that read it.
     _required("digest", Text),
     _required("keys", Text),
     comment="The skill keys of each config file, as written and without secrets.",

@@ -3,60 +3,61 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import closing
 from typing import TypeVar
 
 from skilldb.errors import DamagedDatabaseError, DatabaseError
 from skilldb.locks import ForkSafeLock
 from skilldb.model.problems import Warn, ignore, problem
 from skilldb.store import checksums
-from skilldb.store import database as databases
-from skilldb.store.database import Database
+from skilldb.store.database import REVISION, Database, connect, failure
 from skilldb.store.interrupts import ResetIfCutShort
 
 T = TypeVar("T")
+Work = Callable[[Database], T]
 
+# All in seconds.
 LOOKUP_LOCK_WAIT = 5.0
 AUDIT_LOCK_WAIT = 30.0
 _TRY_THE_FILE_AGAIN = 30.0
 
 
 class Store:
-    """With no path, the store is in memory by choice, and warns of nothing."""
+    """Runs work on the database, one thread at a time, and again after a recovery.
+
+    With no path, it is in memory by choice, and warns of nothing. `is_default` says that the path
+    is skilldb's own, so that an unrecognisable file there counts as damaged and not as foreign.
+    """
 
     def __init__(
         self, path: str | None = None, warn: Warn = ignore, is_default: bool = False
     ) -> None:
-        self.path, self.warn, self._is_default = path, warn, is_default
+        self.path = path
+        self.warn = warn
+        self.closings = 0  # Lets a watch notice that the Index was closed.
+        self._is_default = is_default
         self._lock = ForkSafeLock()
         self.lock = self._lock.mutex
-        self._file: Database | None = None
-        self._memory: Database | None = None
-        self._ready = False
         self._pid = os.getpid()
-        self._trouble = ""
-        self.closings = 0
-        self._retry_at = 0.0
+        self._file: Database | None = None
+        self._file_is_ready = False
+        self._memory: Database | None = None
+        self._fallback_cause = ""
+        self._use_memory_until = 0.0
 
-    def lookup(self, work: Callable[[Database], T]) -> T:
+    def lookup(self, work: Work[T]) -> T:
         """Do work that needs no history. If the file fails, it is done again in memory."""
         with self.lock, ResetIfCutShort(self._disconnect):
-            if self.path and time.monotonic() >= self._retry_at:
+            if self.path and time.monotonic() >= self._use_memory_until:
                 try:
                     return self._on_file(work, LOOKUP_LOCK_WAIT)
                 except DatabaseError as error:
                     self._fall_back(error)
             if self.path:
-                self.warn(problem("database-unusable", self.path, 0, self._trouble))
-            while True:
-                memory = self._memory = self._memory or databases.in_memory()
-                memory.waiting = self._lock.released
-                try:
-                    return work(memory)
-                except Exception:
-                    if not memory.is_closed:  # Otherwise another thread has closed it meanwhile.
-                        raise
+                self.warn(problem("database-unusable", self.path, 0, self._fallback_cause))
+            return work(self._in_memory())
 
-    def audit(self, work: Callable[[Database], T]) -> T:
+    def audit(self, work: Work[T]) -> T:
         """Do work that reads or adds to history, for which memory would give a wrong answer."""
 
         def on_sound_history(database: Database) -> T:
@@ -66,23 +67,84 @@ class Store:
         with self.lock, ResetIfCutShort(self._disconnect):
             return self._on_file(on_sound_history, AUDIT_LOCK_WAIT)
 
+    def inspect(self, work: Work[T]) -> T:
+        """Do work on the file as it is, without upgrading or recovering it."""
+        with self.lock, ResetIfCutShort(self._disconnect):
+            return self._attempt(work, AUDIT_LOCK_WAIT, prepare=False)
+
+    def read(self, work: Work[T]) -> T | None:
+        """Read from the file, for a result that may have outlived its Index.
+
+        A closed store stays closed, and no database is created. None if the file is of no use.
+        """
+        assert self.path
+        with self.lock, ResetIfCutShort(self._disconnect):
+            try:
+                if self._file:
+                    return self._on_file(work, LOOKUP_LOCK_WAIT)
+                if os.path.isfile(self.path):
+                    with closing(connect(self.path)) as database:
+                        return work(database)
+            except Exception as error:
+                if not failure(error, self.path):
+                    raise
+        return None
+
     def mend(self) -> None:
         """Check the whole file, and recover it if anything is damaged."""
         with self.lock, ResetIfCutShort(self._disconnect):
             self._on_file(lambda database: None, AUDIT_LOCK_WAIT)
             self._recover(AUDIT_LOCK_WAIT)
 
-    def inspect(self, work: Callable[[Database], T]) -> T:
-        """Do work on the file as it is, without upgrading it or setting it aside."""
-        with self.lock, ResetIfCutShort(self._disconnect):
-            return self._attempt(work, AUDIT_LOCK_WAIT, prepare=False)
+    def close(self) -> None:
+        with self.lock:
+            self.closings += 1
+            self._disconnect()
 
-    def _on_file(self, work: Callable[[Database], T], wait: float) -> T:
+    def _on_file(self, work: Work[T], wait: float) -> T:
         try:
             return self._attempt(work, wait)
         except DamagedDatabaseError:
             self._recover(wait)
         return self._attempt(work, wait)
+
+    def _attempt(self, work: Work[T], wait: float, prepare: bool = True) -> T:
+        while True:
+            file = self._connection()
+            try:
+                file.wait_for_locks(wait)
+                if prepare:
+                    self._prepare(file)
+                return work(file)
+            except Exception as error:
+                cause = failure(error, self.path)
+                # Work inside this work, or another thread, may have closed the connection.
+                if not (file.is_closed or (cause and file.was_replaced())):
+                    raise cause or error from None
+
+    def _connection(self) -> Database:
+        assert self.path
+        if self._pid != os.getpid():  # A connection must not cross a fork.
+            self._pid, self._file, self._file_is_ready = os.getpid(), None, False
+        if self._file and self._file.was_replaced():
+            self._close_file()
+        if self._file is None:
+            self._file = connect(self.path)
+        self._file.waiting = self._lock.released
+        return self._file
+
+    def _prepare(self, file: Database) -> None:
+        # Asked every time, as a newer skilldb may upgrade the file under an open Index.
+        if file.revision() != REVISION:
+            from skilldb.store.upgrade import upgrade
+
+            self._file_is_ready = False
+            upgrade(file)
+        if not self._file_is_ready:
+            # With `cache_spill` off, the exclusive lock is taken only at commit.
+            file.raw.execute("PRAGMA cache_spill = off")
+            file.raw.execute("PRAGMA temp_store = memory")
+            self._file_is_ready = True
 
     def _recover(self, wait: float) -> None:
         from skilldb.store.recovery import recover
@@ -92,56 +154,33 @@ class Store:
         try:
             saved = recover(self.path, self._is_default, wait)
         except Exception as error:
-            raise databases.failure(error, self.path) or error from None
+            raise failure(error, self.path) or error from None
         if saved:
             self.warn(problem("database-damaged", self.path, 0, saved))
 
-    def _attempt(self, work: Callable[[Database], T], wait: float, prepare: bool = True) -> T:
-        assert self.path
-        if self._pid != os.getpid():  # A connection must not cross a fork.
-            self._pid, self._file, self._ready = os.getpid(), None, False
-        if self._file and self._file.was_replaced():
-            self._close_file()
-        file = self._file = self._file or databases.connect(self.path)
-        file.waiting = self._lock.released
-        try:
-            file.wait_for_locks(wait)
-            # Asked every time, as a newer skilldb may upgrade the file under an open Index.
-            if prepare and not (self._ready and file.revision() == databases.REVISION):
-                self._ready = False
-                databases.prepare(file)
-                self._ready = True
-            return work(file)
-        except Exception as error:
-            failure = databases.failure(error, self.path)
-            # A lookup inside this one, or another thread, may have closed the connection.
-            if file.is_closed or (failure and file.was_replaced()):
-                return self._attempt(work, wait, prepare)
-            raise failure or error from None
+    def _in_memory(self) -> Database:
+        if self._memory is None:
+            from skilldb.store.upgrade import in_memory
+
+            self._memory = in_memory()
+        self._memory.waiting = self._lock.released
+        return self._memory
 
     def _fall_back(self, error: DatabaseError) -> None:
         from skilldb.store.remotes import carry_over
 
-        self._trouble = str(error).removeprefix(f"{self.path}: ")
-        self._retry_at = time.monotonic() + _TRY_THE_FILE_AGAIN
-        if self._memory is None:
-            self._memory = databases.in_memory()
-            if self._file and self._ready:
-                self._file.wait_for_locks(0)
-                carry_over(self._file, self._memory)
+        self._fallback_cause = error.cause
+        self._use_memory_until = time.monotonic() + _TRY_THE_FILE_AGAIN
+        if self._memory is None and self._file and self._file_is_ready:
+            self._file.wait_for_locks(0)
+            carry_over(self._file, self._in_memory())
 
     def _close_file(self) -> None:
-        file, self._file, self._ready = self._file, None, False
+        file, self._file, self._file_is_ready = self._file, None, False
         if file:
             file.close()
 
     def _disconnect(self) -> None:
-        memory, self._memory, self._retry_at = self._memory, None, 0.0
+        # A database in memory lives on for as long as skills need their texts from it.
+        self._memory, self._use_memory_until = None, 0.0
         self._close_file()
-        if memory:
-            memory.close()
-
-    def close(self) -> None:
-        with self.lock:
-            self.closings += 1
-            self._disconnect()

@@ -12,6 +12,7 @@ from skilldb.store.database import APPLICATION_ID, REVISION, Database
 if TYPE_CHECKING:
     from alembic.config import Config
 
+PAGE_SIZE = 16384  # Most texts then fit on one page.
 _ALEMBIC_LOCK = threading.Lock()  # Alembic keeps its state in globals.
 
 
@@ -25,11 +26,15 @@ def alembic_config(database: Database) -> "Config":
 
 
 def upgrade(database: Database, revision: str = REVISION) -> None:
+    """Apply the migrations up to `revision`."""
     _refuse_newer(database)
+    # A migration would carry damage over, and put fresh checksums on it.
+    if database.revision() and database.rows("PRAGMA integrity_check(1)") != [("ok",)]:
+        raise database.damaged("it fails SQLite's integrity check")
     from alembic import command
 
     config = alembic_config(database)
-    database.raw.execute("PRAGMA page_size = 16384")  # Most texts then fit on one page.
+    database.raw.execute(f"PRAGMA page_size = {PAGE_SIZE}")
     # The lock comes first, and the revision is read again under it: others may be starting too.
     with _ALEMBIC_LOCK, database.writing():
         _refuse_newer(database)
@@ -42,18 +47,31 @@ def upgrade(database: Database, revision: str = REVISION) -> None:
     database.core.commit()
 
 
+def revisions() -> list[str]:
+    """Every revision, the oldest first."""
+    return [f"{number:04}" for number in range(1, int(REVISION) + 1)]
+
+
+def is_newer(revision: str) -> bool:
+    """Whether a revision is one that this skilldb does not know."""
+    return not (revision.isdigit() and revision <= REVISION)
+
+
 def _refuse_newer(database: Database) -> None:
     revision = database.revision()
-    if revision is not None and not (revision.isdigit() and revision <= REVISION):
+    if revision is not None and is_newer(revision):
         raise DatabaseError(
-            f"{database.path}: the database is from a newer skilldb (revision {revision}), "
-            "so it was left untouched; upgrade skilldb or choose another with --db"
+            f"the database is from a newer skilldb (revision {revision}), "
+            "so it was left untouched; upgrade skilldb or choose another with --db",
+            database.path,
         )
 
 
-def create(database: Database) -> None:
-    """Give a database in memory the current schema, without the cost of loading Alembic."""
+def in_memory() -> Database:
+    """A database in memory with the current schema, made without the cost of loading Alembic."""
     from skilldb.store.schema import metadata
 
-    with database.writing() as core:
-        metadata.create_all(core, checkfirst=False)
+    database = Database()
+    with database.writing():
+        metadata.create_all(database.core, checkfirst=False)
+    return database

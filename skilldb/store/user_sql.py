@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from skilldb.errors import SkilldbError
 from skilldb.store import views
-from skilldb.store.database import storable
+from skilldb.store.columns import storable
 
 _READING = {
     sqlite3.SQLITE_SELECT,
@@ -20,50 +20,61 @@ _READING = {
 
 
 class Table(NamedTuple):
+    """The result of a query."""
+
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
 
-def read_only(path: str, immutable: bool = False) -> sqlite3.Connection:
-    uri = f"{Path(path).as_uri()}?mode=ro&immutable={int(immutable)}"
+def _read_only(path: str) -> sqlite3.Connection:
+    uri = f"{Path(path).as_uri()}?mode=ro"
     return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30)
 
 
-def _authorize(action: int, subject: str | None, *_: str | None) -> int:
-    describes = action == sqlite3.SQLITE_PRAGMA and subject in ("table_info", "data_version")
-    # SQLite asks for this when it first sets up a table-valued function such as json_each.
-    internal = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
-    return sqlite3.SQLITE_OK if action in _READING or describes or internal else sqlite3.SQLITE_DENY
+class _Guard:
+    """Lets a query read and nothing else, and remembers whether it had to refuse."""
+
+    def __init__(self) -> None:
+        self.has_refused = False
+
+    def __call__(self, action: int, subject: str | None, *_: str | None) -> int:
+        describes = action == sqlite3.SQLITE_PRAGMA and subject in ("table_info", "data_version")
+        # SQLite asks for this when it first sets up a table-valued function such as json_each.
+        internal = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
+        if action in _READING or describes or internal:
+            return sqlite3.SQLITE_OK
+        self.has_refused = True
+        return sqlite3.SQLITE_DENY
 
 
 def run(path: str, query: str, here: Iterable[Mapping[str, Any]]) -> Table:
-    with closing(read_only(path)) as connection:
-        connection.text_factory = lambda data: data.decode(errors="surrogateescape")
-        connection.create_function("from_json", 1, json.loads, deterministic=True)
-        connection.executescript(
-            f"PRAGMA temp_store = memory; CREATE TEMP TABLE here ({', '.join(views.HERE)});"
-            + ";".join(map(views.definition, views.VIEWS))
-        )
-        connection.executemany(
-            f"INSERT INTO here VALUES ({', '.join('?' * len(views.HERE))})",
-            (
-                [
-                    storable(skill[name]) if name == "location" else skill[name]
-                    for name in views.HERE
-                ]
-                for skill in here
-            ),
-        )
+    """Run a query over the views. `here` has the candidates in the working directory."""
+    with closing(_read_only(path)) as connection:
+        _create_views(connection, here)
+        guard = _Guard()
         connection.execute("PRAGMA query_only = on")
-        connection.set_authorizer(_authorize)
+        connection.set_authorizer(guard)
         connection.set_progress_handler(lambda: 0, 100_000)  # Lets Python see a Ctrl-C.
         try:
             cursor = connection.execute(query)
             return Table([column[0] for column in cursor.description or ()], cursor.fetchall())
         except (sqlite3.Error, ValueError) as error:
-            if "interrupted" in str(error):
+            code = getattr(error, "sqlite_errorcode", None)
+            if code == sqlite3.SQLITE_INTERRUPT:
                 raise KeyboardInterrupt from None
-            if any(sign in str(error) for sign in ("authoriz", "readonly", "cannot modify")):
+            if guard.has_refused or code == sqlite3.SQLITE_READONLY:
                 raise SkilldbError("the query may only read") from None
-            hint = f"; the views are {', '.join(views.VIEWS)}" * ("no such table" in str(error))
-            raise SkilldbError(f"the query failed: {error}{hint}") from None
+            hint = f"it may only read, and the views are {', '.join(views.VIEWS)}"
+            raise SkilldbError(f"the query failed: {error}; {hint}") from None
+
+
+def _create_views(connection: sqlite3.Connection, here: Iterable[Mapping[str, Any]]) -> None:
+    connection.text_factory = lambda data: data.decode(errors="surrogateescape")
+    connection.create_function("from_json", 1, json.loads, deterministic=True)
+    connection.execute("PRAGMA temp_store = memory")
+    connection.execute(f"CREATE TEMP TABLE here ({', '.join(views.HERE)})")
+    for name in views.VIEWS:
+        connection.execute(views.definition(name))
+    columns = ", ".join(f":{name}" for name in views.HERE)
+    rows = ({**skill, "location": storable(skill["location"])} for skill in here)
+    connection.executemany(f"INSERT INTO here VALUES ({columns})", rows)

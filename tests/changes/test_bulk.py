@@ -140,3 +140,14 @@ def test_a_save_hashes_only_that_file(world, settle, monkeypatch, saved):
     file.write_text(file.read_text()[:-1] + "!")
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert (summaries(world), hashed) == ([f"{saved} edited"], [str(file)])
+
+
+def test_many_files_that_a_pattern_ignores_are_one_entry(world):
+    world.skill(f"{ROOT}/a")
+    world.write(".gitignore", "*.log\n")
+    world.ask("scan")
+    for number in range(50):
+        world.write(f"{ROOT}/a/out/{number}.log", "")
+    world.write(f"{ROOT}/a/out/notes.md", "")
+    assert [each.summary for each in world.ask("scan")] == ["out/ added; out/notes.md added"]
+    assert len(world.ask("log")) == 3

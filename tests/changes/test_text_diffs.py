@@ -6,7 +6,7 @@ import sys
 import pytest
 from world import ROOT
 
-from skilldb.changes.differences import text_diff
+from skilldb.changes.text_diff import text_diff
 
 
 def text_of(lines):

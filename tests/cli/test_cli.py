@@ -167,8 +167,7 @@ def test_completion_offers_plain_skill_names(world):
 
 def imported_by(world, *command):
     code = (
-        "import json, sys; from skilldb.cli.startup import import_click; import_click();"
-        "from skilldb.cli.main import run; assert run() == 0;"
+        "import json, sys; from skilldb.cli.main import run; assert run() == 0;"
         "print(json.dumps(list(sys.modules)), file=sys.stderr)"
     )
     program = [sys.executable, "-c", code, *command]
@@ -183,30 +182,26 @@ def test_an_unchanged_lookup_imports_nothing_heavy(world, server, command):
     world.config(urls=[server.url + "?token=secret"])
     world.run(*command.split())
     heavy = {"sqlalchemy", "alembic", "yaml", "requests", "rich", "inotify_simple", "mcp"}
-    heavy |= {"inspect", "subprocess"}
+    heavy |= {"subprocess", "markdown_it"}
     assert not imported_by(world, *command.split()) & heavy
 
 
-def test_a_config_file_is_hashed_only_once_touched_and_parsed_only_once_changed(world, server):
+def test_a_config_file_is_parsed_only_once_changed(world, server):
     config = world.config(urls=[server.url + "?token=secret"])
-    lookup, watched = ("-q", "--offline", "permissions"), {"hashlib", "yaml", "sqlalchemy"}
+    lookup, watched = ("-q", "--offline", "permissions"), {"yaml", "sqlalchemy"}
     assert imported_by(world, *lookup) >= watched
     assert imported_by(world, *lookup) & watched == set()
     config.touch()
-    assert imported_by(world, *lookup) & watched == {"hashlib"}
+    assert imported_by(world, *lookup) & watched == set()
 
 
-def test_click_and_later_imports_get_the_real_modules_in_the_end():
-    code = """if True:
-        from skilldb.cli.startup import import_click
-        import_click()
-        import click, gettext, inspect, uuid
-        assert gettext.translation and inspect.__file__ and uuid.__file__
-        assert click.UUID.convert("0" * 32, None, None) == uuid.UUID(int=0)
-        for text in ("Plain.", "  Spaced. ", "A\\tb", "One.\\n    Two.\\n"):
-            assert click.Option(["-a"], help=text).help == inspect.cleandoc(text)
-    """
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_the_first_lookup_after_an_edit_does_without_sqlalchemy(world):
+    world.skill(f"{ROOT}/a")
+    world.names()
+    world.skill(f"{ROOT}/a", description="Edited")
+    world.skill(f"~/{ROOT}/b")
+    world.config(paths=[])
+    assert imported_by(world, "list") & {"yaml", "sqlalchemy", "alembic"} == {"yaml"}
 
 
 def test_a_name_in_another_unicode_form_is_told_apart(world):

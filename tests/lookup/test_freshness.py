@@ -10,7 +10,7 @@ from world import ROOT
 
 from skilldb.fs import stamps
 from skilldb.fs import watcher as events
-from skilldb.lookup import skill_file
+from skilldb.lookup import read_skill as skill_file
 from skilldb.model import faults
 
 

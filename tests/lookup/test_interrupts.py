@@ -13,7 +13,15 @@ from skilldb.store import store as session
 
 FOLDER = f"{ROOT}/a"
 # The modules that hold state from one call to the next, and SQLAlchemy as it connects and runs.
-STATEFUL = ("/watcher.py", "/live.py", "/store.py", "/database.py", "/pysqlite.py", "/default.py")
+STATEFUL = (
+    "/watcher.py",
+    "/open_index.py",
+    "/sync.py",
+    "/store.py",
+    "/database.py",
+    "/pysqlite.py",
+    "/default.py",
+)
 
 
 class Alarm(Exception):

@@ -141,3 +141,7 @@ def test_limits(world, make, under, over, limit):
     assert only(world, make(under)).state == "loaded"
     assert only(world, make(over)).state == "skipped"
     assert [limit in warning.cause and warning.unseen for warning in world.warnings] == [True]
+
+
+def test_keys_within_keys_are_refused_before_they_fill_the_memory(world):
+    assert (only(world, with_header("? " * 60)).state, world.codes) == ("skipped", ["too-large"])

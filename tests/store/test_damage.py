@@ -1,5 +1,6 @@
 """One damaged block, anywhere: lookups stay right, `db check` sees it, and history is saved."""
 
+import gzip
 import random
 import resource
 import shutil
@@ -7,6 +8,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from save_database import SAVED
 from world import ROOT, skill_text
 
 from skilldb.store import recovery
@@ -146,3 +148,35 @@ def test_a_recovery_that_is_disturbed_loses_nothing(world, long_history, monkeyp
     world.names()
     assert world.ask("log", patch=True) == long_history
     assert len(list(world.db.parent.glob("*.damaged-*"))) == 1
+
+
+@pytest.mark.parametrize("vacuumed", [False, True])
+@pytest.mark.parametrize("block", [0, 3])
+def test_history_outlives_the_page_that_lists_the_tables(world, long_history, block, vacuumed):
+    if vacuumed:
+        world.sql("VACUUM")
+    overwrite(world, block * BLOCK)
+    assert world.ask("log", patch=True) == long_history
+
+
+def test_a_damaged_database_of_the_first_revision_is_never_upgraded_as_it_is(world):
+    whole = gzip.decompress((SAVED / "0001.db.gz").read_bytes())
+    world.write(world.db, whole)
+    assert world.run("db", "check").stdout == "ok\n"
+    texts = world.sql("SELECT sha256, body FROM texts ORDER BY 1")
+    for name in (
+        "alembic_version",
+        "sqlite_autoindex_alembic_version_1",
+        "sqlite_autoindex_texts_1",
+    ):
+        for offset in (0, PAGE - BLOCK):
+            world.db.write_bytes(whole)
+            overwrite(world, pages_of(world, name)[0] + offset)
+            assert "damaged" in world.run("db", "check", status=1).stdout
+            assert (world.names(), world.codes) == ([], ["database-damaged"])
+            assert world.sql("SELECT sha256, body FROM texts ORDER BY 1") == texts
+
+
+def test_a_damaged_index_hides_no_text_from_the_log(world, long_history):
+    overwrite(world, pages_of(world, "sqlite_autoindex_texts_1")[0] + PAGE - BLOCK)
+    assert world.ask("log", patch=True) == long_history

@@ -44,15 +44,16 @@ def test_killed_processes_leave_a_usable_database(tmp_path):
 def test_a_slower_pass_does_not_overwrite_a_newer_one(world, monkeypatch):
     world.names()
     world.skill(f"{ROOT}/a", body="slow")
-    commit = passes.Passes.commit
+    commit = passes._FileReader.read
 
     def overtaken(*given):
-        monkeypatch.setattr(passes.Passes, "commit", commit)
+        monkeypatch.setattr(passes._FileReader, "read", commit)
+        outcomes = commit(*given)
         world.skill(f"{ROOT}/a", body="newest")
         world.run("list")
-        return commit(*given)
+        return outcomes
 
-    monkeypatch.setattr(passes.Passes, "commit", overtaken)
+    monkeypatch.setattr(passes._FileReader, "read", overtaken)
     assert world.ask("get", "a").content == "newest"
     assert [change.event for change in world.ask("log")] == ["changed", "first-seen"]
 
@@ -171,7 +172,7 @@ def test_an_interrupt_inside_a_statement_is_passed_on_and_the_index_lives(world,
         world.skill(f"{ROOT}/b")
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(DefaultDialect, "do_execute", interrupt)
-            index.list(world.repo)
+            index.log(cwd=world.repo)
         assert [change.name for change in index.log(cwd=world.repo)] == ["b", "a"]
     assert world.codes == []
 

@@ -49,6 +49,8 @@ def test_another_locale_spoils_nothing(world, server, locale, through, first):
     else:
         assert world.json("list", env=locale) == world.json("list")
         assert world.run("show", "café", env=locale).stdout == "Body.\n"
+        if "LOCPATH" in locale:  # The name as a Latin-1 terminal sends it.
+            assert world.run("show", "caf\udce9", env=locale).stdout == "Body.\n"
         world.run("lock", env=locale)
         assert len(world.json("scan", "--all", env=locale)["added"]) == news
 

@@ -8,14 +8,14 @@ from save_database import SAVED, contents
 
 import skilldb
 from skilldb.store import database as databases
-from skilldb.store.upgrade import alembic_config
+from skilldb.store.upgrade import alembic_config, in_memory, upgrade
 
 SCRIPTS = ScriptDirectory.from_config(alembic_config(databases.Database()))
 
 
 def test_the_revisions_build_the_declared_schema():
-    migrated, declared = databases.Database(), databases.in_memory()
-    databases.prepare(migrated)
+    migrated, declared = databases.Database(), in_memory()
+    upgrade(migrated)
     assert SCRIPTS.get_current_head() == databases.REVISION
     command.check(alembic_config(migrated))
     # What Alembic does not compare.

@@ -1,0 +1,54 @@
+"""A report as SARIF 2.1.0, the JSON format that GitHub's code scanning takes."""
+
+import os
+import re
+from typing import Any
+from urllib.parse import quote
+
+from skilldb import __version__
+from skilldb.cli.annotation import Annotation
+from skilldb.review import LOCK_FILE
+from skilldb.text import one_line
+
+
+def sarif_report(annotations: list[Annotation]) -> dict[str, Any]:
+    rule_ids = sorted({annotation.rule for annotation in annotations})
+    rules = [{"id": rule_id} for rule_id in rule_ids]
+    driver = {"name": "skilldb", "version": __version__, "rules": rules}
+    results = [_result(annotation) for annotation in annotations]
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    }
+
+
+def _result(annotation: Annotation) -> dict[str, Any]:
+    message_parts = []
+    if annotation.name:
+        message_parts += [annotation.name, annotation.rule]
+    if annotation.message:
+        message_parts.append(annotation.message)
+    path = annotation.path
+    if "://" in path:
+        # A remote skill has no file in the repository. Point at the lock, and name the URL.
+        message_parts.append(path)
+        path = LOCK_FILE
+
+    place = {"artifactLocation": {"uri": _uri(path)}, "region": {"startLine": annotation.line or 1}}
+    return {
+        "ruleId": annotation.rule,
+        "level": annotation.level,
+        "message": {"text": _escape(": ".join(message_parts))},
+        "locations": [{"physicalLocation": place}],
+    }
+
+
+def _uri(path: str) -> str:
+    quoted = quote(os.fsencode(path))
+    return f"file://{quoted}" if os.path.isabs(path) else quoted
+
+
+def _escape(message: str) -> str:
+    """One line, with a backslash before each bracket or backslash. In SARIF brackets make links."""
+    return re.sub(r"[\\\[\]]", r"\\\g<0>", one_line(message))

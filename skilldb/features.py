@@ -1,0 +1,49 @@
+"""The modules behind the methods of `Index`. Each is imported when it is first used.
+
+Importing them all would take several times as long as a lookup.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from skilldb.locks import ForkSafeLock
+
+_MODULES = {
+    "admin": ("database", "gc"),
+    "audit": ("comparison", "doctor", "provenance", "remotes", "shadows", "why"),
+    "changes": ("log", "scan", "watch", "where"),
+    "lookup": ("permissions",),
+    "review": ("diff", "gate"),
+    "serve": ("folder", "mcp", "prompt", "search"),
+}
+# A child forked in the middle of another thread's import would wait for that import for ever.
+_importing = ForkSafeLock()
+
+if TYPE_CHECKING:
+    from skilldb.admin import database as database
+    from skilldb.admin import gc as gc
+    from skilldb.audit import comparison as comparison
+    from skilldb.audit import doctor as doctor
+    from skilldb.audit import provenance as provenance
+    from skilldb.audit import remotes as remotes
+    from skilldb.audit import shadows as shadows
+    from skilldb.audit import why as why
+    from skilldb.changes import log as log
+    from skilldb.changes import scan as scan
+    from skilldb.changes import watch as watch
+    from skilldb.changes import where as where
+    from skilldb.lookup import permissions as permissions
+    from skilldb.review import diff as diff
+    from skilldb.review import gate as gate
+    from skilldb.serve import folder as folder
+    from skilldb.serve import mcp as mcp
+    from skilldb.serve import prompt as prompt
+    from skilldb.serve import search as search
+else:
+
+    def __getattr__(name: str) -> object:
+        for package, names in _MODULES.items():
+            if name in names:
+                with _importing.mutex:
+                    return import_module(f"skilldb.{package}.{name}")
+        raise AttributeError(name)

@@ -1,0 +1,118 @@
+"""The result of a lookup, and the ways to ask about it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.errors import NotFoundError
+from skilldb.lookup import warnings
+from skilldb.lookup.resolve import Resolution
+from skilldb.lookup.sync import Synced
+from skilldb.model import faults
+from skilldb.model.context import Context
+from skilldb.model.problems import Problem
+from skilldb.model.skill import ACTIVE, Skill
+from skilldb.model.source import Source
+
+
+class Answer:
+    """A resolution for each agent and folder that was asked about, and what they rest on."""
+
+    def __init__(
+        self,
+        context: Context,
+        config: ConfigReader,
+        synced: Synced,
+        resolutions: list[Resolution],
+        problems: Iterable[Problem] = (),
+    ) -> None:
+        self.context = context
+        self.config = config
+        self.synced = synced
+        self.resolutions = resolutions
+        self.skipped_packages: list[str] = []  # They have no resolution: their config is broken.
+
+        found = [*problems, *config.problems]
+        found += warnings.of_missing_paths((each.plan for each in resolutions), config)
+        for resolution in resolutions:
+            found += resolution.problems
+        self.problems = list(dict.fromkeys(found))
+
+    @property
+    def repository(self) -> str | None:
+        return self.config.worktree(self.context.cwd)
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """Every source that was searched, once."""
+        return list(dict.fromkeys(s for each in self.resolutions for s in each.plan.sources))
+
+    @cached_property
+    def files(self) -> list[Skill]:
+        """Every file, once for each path. Only a resolution can say whether one is in effect."""
+        found: dict[tuple[str, str], Skill] = {}
+        for resolution in self.resolutions:
+            for skill in resolution.candidates:
+                found.setdefault((skill.origin.path, skill.file.folder), skill)
+        return list(found.values())
+
+    # The rest is for an answer about one folder.
+
+    @cached_property
+    def candidates(self) -> list[Skill]:
+        """Every file, by name, the strongest first."""
+        (resolution,) = self.resolutions
+        return resolution.candidates
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        """Those in effect."""
+        return [skill for skill in self.candidates if skill.status == ACTIVE]
+
+    @cached_property
+    def by_name(self) -> dict[str, Skill]:
+        return {skill.name: skill for skill in reversed(self.skills)}
+
+    @cached_property
+    def served(self) -> list[Skill]:
+        """Those that a model may be given."""
+        return [skill for skill in self.skills if self.serves(skill)]
+
+    def serves(self, skill: Skill) -> bool:
+        is_withheld = skill.faults & self.resolutions[0].plan.agent.withholds
+        return not (
+            skill.permission == "deny" or is_withheld or faults.may_be_private(skill.faults)
+        )
+
+    @cached_property
+    def denied_folders(self) -> list[str]:
+        denied = [skill for skill in self.candidates if skill.permission == "deny"]
+        return [self.config.real(skill.directory) for skill in denied]
+
+    def problems_about(self, name: str | None) -> list[Problem]:
+        """Those that bear on one name: its own files', and all that are about no single file."""
+        if name is None or not self.problems:
+            return self.problems
+        return [each for each in self.problems if self._names_by_path.get(each.path, name) == name]
+
+    @cached_property
+    def _names_by_path(self) -> dict[str, str]:
+        return {skill.location: skill.name for skill in self.candidates}
+
+    def near_names(self, name: str) -> list[str]:
+        import difflib
+
+        names = {known.casefold(): known for known in self.by_name}
+        return [names[near] for near in difflib.get_close_matches(name.casefold(), names, n=3)]
+
+    def not_found(self, name: str) -> NotFoundError:
+        """The error for a name that is not in effect, with the best hint there is."""
+        from unicodedata import normalize
+
+        hint = "`skilldb why` looks for the cause"
+        if near := self.near_names(name):
+            hint = f"did you mean {', '.join(near)}?"
+        for known in self.by_name:
+            if normalize("NFC", known) == normalize("NFC", name):
+                hint = f"one looks the same, but is spelled {known!a} and not {name!a}"
+        return NotFoundError(f"no skill named '{name}' is in effect here; {hint}")
