@@ -10,11 +10,18 @@ class NotFoundError(SkilldbError):
 
 
 class ConfigError(SkilldbError):
-    """A config file cannot be used."""
+    """A config file cannot be used. `line` is 0 if no single line is to blame."""
 
     def __init__(self, path: str, line: int, cause: str) -> None:
-        super().__init__(f"{path}:{line}: {cause}" if line else f"{path}: {cause}")
-        self.path, self.line, self.cause = path, line, cause
+        where = f"{path}:{line}" if line else path
+        super().__init__(f"{where}: {cause}")
+        self.path = path
+        self.line = line
+        self.cause = cause
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # By default, pickle would call the constructor with the finished message alone.
+        return type(self), (self.path, self.line, self.cause), self.__dict__
 
 
 class DatabaseError(SkilldbError):
@@ -23,6 +30,10 @@ class DatabaseError(SkilldbError):
     def __init__(self, cause: str, path: str | None = None) -> None:
         super().__init__(f"{path}: {cause}" if path else cause)
         self.cause = cause
+        self.path = path
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.cause, self.path), self.__dict__
 
 
 class DamagedDatabaseError(DatabaseError):

@@ -1,4 +1,4 @@
-"""Administering the database and the cache."""
+"""The work of `sql`, and of every `db` command but `gc`."""
 
 import os
 from typing import NamedTuple
@@ -25,54 +25,71 @@ class DatabaseStatus(NamedTuple):
 
 
 def status(store: Store) -> DatabaseStatus:
+    """Describe the database without creating, upgrading or repairing it."""
     path = store.path or ""
     if not os.path.exists(path):
         return DatabaseStatus(path, 0, None, REVISION, {})
 
     def work(database: Database) -> DatabaseStatus:
         revision = database.revision()
-        counts = admin.counts(database) if revision == REVISION else {}
+        counts = {}
+        if revision == REVISION:
+            counts = admin.counts(database)
         return DatabaseStatus(path, os.path.getsize(path), revision, REVISION, counts)
 
     return store.inspect(work)
 
 
 def upgrade(store: Store) -> DatabaseStatus:
-    store.audit(lambda database: None)
+    """Apply the migrations now."""
+    store.audit(lambda database: None)  # The store upgrades the file before it does any work.
     return status(store)
 
 
 def check(store: Store) -> list[str]:
+    """What is wrong with the database, one sentence each. Changes nothing."""
     try:
         revision = status(store).revision
-        if revision and is_newer(revision):
+        if not revision:
+            return []
+        if is_newer(revision):
             return [f"the revision is {revision}, and this skilldb uses {REVISION}"]
-        return store.inspect(find_faults) if revision else []
+        return store.inspect(find_faults)
     except DamagedDatabaseError as error:
         return [str(error)]
 
 
 def backup(store: Store, target: str) -> None:
-    """As it is, so that it can be taken before an upgrade."""
-    run = store.inspect if status(store).revision else store.audit
-    run(lambda database: admin.backup(database, target))
+    """Copy the database without upgrading it, so that a backup can come before an upgrade."""
+
+    def work(database: Database) -> None:
+        admin.backup(database, target)
+
+    if status(store).revision:
+        store.inspect(work)
+    else:
+        store.audit(work)  # There is no database yet, and this creates one.
 
 
 def sql(query: Query, text: str) -> user_sql.Table:
+    """Run the user's SQL, once the index is up to date."""
+
     def work(database: Database) -> user_sql.Table:
         answer = look_up(database, query)
         query.warn(problem for problem in answer.problems if problem.unseen)
-        return user_sql.run(
-            database.path or "", text, (skill.to_json() for skill in answer.candidates)
-        )
+        skills = (skill.to_json() for skill in answer.candidates)
+        return user_sql.run(database.path or "", text, skills)
 
     return query.store.audit(work)
 
 
 def rebuild(query: Query) -> DatabaseStatus:
+    """Repair any damage, and read every local source again. History is kept."""
+
     def work(database: Database) -> None:
         admin.distrust(database)
-        sync_stored(database, query.context, local_sources(cleanup.holdings(database)))
+        sources = local_sources(cleanup.holdings(database))
+        sync_stored(database, query.context, sources)
         cleanup.vacuum(database)
 
     query.store.mend()

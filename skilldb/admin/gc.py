@@ -15,9 +15,9 @@ from skilldb import clock
 from skilldb.changes.scan import folder_of_scope
 from skilldb.changes.vanished import has_vanished, sync_stored
 from skilldb.lookup.query import Query, config_reader, look_up, plan
-from skilldb.model.context import CACHE_PREFIX, Context
+from skilldb.model.context import CACHE_PREFIX
 from skilldb.model.problems import problem
-from skilldb.model.source import URLS
+from skilldb.model.source import URLS, SourceKey
 from skilldb.paths import portable
 from skilldb.remote.cache import STAGING, abandoned
 from skilldb.store import cleanup, configs
@@ -32,69 +32,109 @@ class Collected(NamedTuple):
     cache_folders: list[str]
     events: int
     texts: int
-    baselines: list[str]  # The folders whose baselines of `scan` went.
+    baselines: list[str]  # The folders whose last `scan` was forgotten.
     damaged_files: list[str]  # Damaged databases that had been set aside.
 
 
 class _Garbage(NamedTuple):
-    sources: list[tuple[str, bool]]
+    """What can go, apart from old history."""
+
+    sources: list[SourceKey]
     remotes: list[str]  # By identity.
     cache_folders: list[str]
     configs: list[str]
-    scopes: list[str]
+    scopes: list[str]  # Those of the baselines to drop.
+
+    @property
+    def source_paths(self) -> list[str]:
+        return sorted({path for path, _ in self.sources})
 
 
 def collect(query: Query, older_than: str | datetime | None, dry_run: bool) -> Collected:
     """Drop what has vanished or is unused, and the history before `older_than`."""
-    before = clock.moment(older_than) if older_than else None
-    damaged = [] if before is None else _damaged_files(query.store.path or "", before)
+    before = None
+    damaged = []
+    if older_than:
+        before = clock.moment(older_than)
+        damaged = _damaged_files(query.store.path or "", before)
 
     def work(database: Database) -> Collected:
-        held = cleanup.holdings(database)
-        garbage = _find_garbage(database, query, held)
+        holdings = cleanup.holdings(database)
+        garbage = _find_garbage(database, query, holdings)
         if dry_run:
-            return _preview(database, held, garbage, damaged, before)
+            return _preview(database, holdings, garbage, damaged, before)
         for folder in garbage.cache_folders:
             shutil.rmtree(folder, ignore_errors=True)
         for file in damaged:
             with suppress(OSError):
                 os.unlink(file)
-        done = _drop_rows(database, query, held, garbage, before)
-        return done._replace(
-            cache_folders=list(filter(has_vanished, garbage.cache_folders)),
-            damaged_files=list(filter(has_vanished, damaged)),
+        collected = _drop_rows(database, query, holdings, garbage, before)
+        return collected._replace(
+            cache_folders=[folder for folder in garbage.cache_folders if has_vanished(folder)],
+            damaged_files=[file for file in damaged if has_vanished(file)],
         )
 
     return query.store.audit(work)
 
 
-def local_sources(held: Holdings) -> list[tuple[str, bool]]:
+def local_sources(holdings: Holdings) -> list[SourceKey]:
     """The stored sources that are not the cache of a URL."""
-    return [key for key in held.sources if _identity_of(key[0]) not in held.remotes]
+    return [
+        (path, hidden)
+        for path, hidden in holdings.sources
+        if _identity_of(path) not in holdings.remotes
+    ]
 
 
 def _identity_of(cache_path: str) -> str:
     return os.path.basename(cache_path).removeprefix(CACHE_PREFIX)
 
 
-def _find_garbage(database: Database, query: Query, held: Holdings) -> _Garbage:
-    gone_configs = [path for path in held.configs if has_vanished(path)]
-    config = config_reader(database, query.context)
-    sources = [s for agent in query.agents for s in plan(agent, config, query.context).sources]
-    # The config files here count as they are now, and the others as they were last read.
-    urls = {path: held.configs[path] for path in held.configs.keys() - gone_configs}
-    urls |= {path: keys.get(URLS, []) for path, keys in config.settings.items()}
-    listed = {url for each in urls.values() for url in each}
-    # A URL that differs from one in use here only in its secrets has been replaced by it.
-    in_use = {source.remote.identity: source.label for source in sources if source.remote}
-    listed -= set(in_use.values())
-    unused = [key for key, url in held.remotes.items() if url not in listed and key not in in_use]
+def _find_garbage(database: Database, query: Query, holdings: Holdings) -> _Garbage:
+    gone_configs = [path for path in holdings.configs if has_vanished(path)]
+    unused_remotes = _unused_remotes(database, query, holdings, gone_configs)
+    cache_folders = []
+    for identity in holdings.remotes:
+        # Only skilldb's own folder for the URL is touched: the agent keeps its copies beside it.
+        cache = query.context.cache_folder(identity)
+        if not os.path.isdir(cache):
+            continue
+        if identity in unused_remotes:
+            cache_folders.append(cache)
+        else:
+            cache_folders += _unused_copies(cache, identity, holdings)
+    gone_sources = [
+        (path, hidden) for path, hidden in local_sources(holdings) if has_vanished(path)
+    ]
+    gone_scopes = [scope for scope in holdings.scopes if _is_gone(scope)]
+    return _Garbage(gone_sources, unused_remotes, cache_folders, gone_configs, gone_scopes)
 
-    folders = []
-    for identity in held.remotes:
-        folders += _unused_copies(query.context, identity, identity in unused, held.versions)
-    vanished = [key for key in local_sources(held) if has_vanished(key[0])]
-    return _Garbage(vanished, unused, folders, gone_configs, list(filter(_is_gone, held.scopes)))
+
+def _unused_remotes(
+    database: Database, query: Query, holdings: Holdings, gone_configs: list[str]
+) -> list[str]:
+    """The identities of the stored URLs that no config file lists any more."""
+    config = config_reader(database, query.context)
+    in_use = {}  # Each URL as shown, by identity.
+    for agent in query.agents:
+        for source in plan(agent, config, query.context).sources:
+            if source.remote:
+                in_use[source.remote.identity] = source.label
+
+    # The config files that apply here count as they are now, and the others as last read.
+    listed: set[str] = set()
+    for keys in config.settings.values():
+        listed.update(keys.get(URLS, []))
+    for path in holdings.configs.keys() - config.settings.keys() - set(gone_configs):
+        listed.update(holdings.configs[path])
+    # A URL that differs from one in use here only in its secrets has been replaced by it.
+    listed -= set(in_use.values())
+
+    unused = []
+    for identity, url in holdings.remotes.items():
+        if url not in listed and identity not in in_use:
+            unused.append(identity)
+    return unused
 
 
 def _is_gone(scope: str) -> bool:
@@ -106,14 +146,18 @@ def _is_gone(scope: str) -> bool:
 
 
 def _folders_of(scopes: list[str]) -> list[str]:
-    return sorted({folder_of_scope(scope)[0] for scope in scopes})
+    return sorted({folder for folder, _ in map(folder_of_scope, scopes)})
 
 
 def _preview(
-    database: Database, held: Holdings, garbage: _Garbage, damaged: list[str], before: float | None
+    database: Database,
+    holdings: Holdings,
+    garbage: _Garbage,
+    damaged: list[str],
+    before: float | None,
 ) -> Collected:
-    sources = sorted({path for path, _ in garbage.sources})
-    sources += [held.remotes[identity] for identity in garbage.remotes]
+    urls = [holdings.remotes[identity] for identity in garbage.remotes]
+    sources = garbage.source_paths + urls
     events = texts = 0
     if before is not None:
         events, texts = cleanup.count_old_history(database, before)
@@ -122,10 +166,14 @@ def _preview(
 
 
 def _drop_rows(
-    database: Database, query: Query, held: Holdings, garbage: _Garbage, before: float | None
+    database: Database, query: Query, holdings: Holdings, garbage: _Garbage, before: float | None
 ) -> Collected:
-    """Deletions come first, so that the steps which add to the log can use the freed pages."""
-    room, scopes = Room(), []
+    """Drop the garbage from the database.
+
+    Deletions come first, so that the steps which add to the log can use the freed pages.
+    """
+    room = Room()
+    scopes = []
     for scope in garbage.scopes:
         with room.permitting():
             cleanup.drop_baseline(database, scope)
@@ -133,12 +181,12 @@ def _drop_rows(
     events = texts = 0
     if before is not None:
         events, texts = cleanup.prune_history(database, before, room)
-        for key, folder in held.inventories.items():
+        for key, folder in holdings.inventories.items():
             if has_vanished(folder):
                 with room.permitting():
                     cleanup.drop_inventory(database, key)
 
-    sources = _drop_sources(database, query, held, garbage, room)
+    sources = _drop_sources(database, query, holdings, garbage, room)
     if before is not None:
         # Texts that only the dropped sources needed are free to go now.
         more_events, more_texts = cleanup.prune_history(database, before, room)
@@ -147,27 +195,35 @@ def _drop_rows(
     cleanup.vacuum(database)
     if room.shortage:
         query.warn([problem("gc-unfinished", database.path or "", 0, room.shortage)])
-    return Collected(sources, [], events, texts, _folders_of(scopes), [])
+    return Collected(
+        sources=sources,
+        cache_folders=[],
+        events=events,
+        texts=texts,
+        baselines=_folders_of(scopes),
+        damaged_files=[],
+    )
 
 
 def _drop_sources(
-    database: Database, query: Query, held: Holdings, garbage: _Garbage, room: Room
+    database: Database, query: Query, holdings: Holdings, garbage: _Garbage, room: Room
 ) -> list[str]:
     """Bring the index up to date, and return the sources that there was room to drop."""
     with room.permitting():
-        look_up(database, query.offline(), "")
+        look_up(database, query.offline(), name="")  # Sync all, and resolve no name.
     dropped = []
-    for path in sorted({path for path, _ in garbage.sources}):
+    for path in garbage.source_paths:
+        keys = [(each, hidden) for each, hidden in garbage.sources if each == path]
         with room.permitting():
-            # The removal of its skills belongs in the history, so it stays until that is logged.
-            sync_stored(database, query.context, [key for key in garbage.sources if key[0] == path])
+            # The source is dropped only once the removal of its skills has been logged.
+            sync_stored(database, query.context, keys)
             cleanup.drop_source(database, path)
             dropped.append(path)
     for identity in garbage.remotes:
-        caches = [path for path, _ in held.sources if _identity_of(path) == identity]
+        caches = [path for path, _ in holdings.sources if _identity_of(path) == identity]
         with room.permitting():
             cleanup.drop_remote(database, identity, caches)
-            dropped.append(held.remotes[identity])
+            dropped.append(holdings.remotes[identity])
     for path in garbage.configs:
         with room.permitting():
             configs.record_removal(database, path)
@@ -182,19 +238,14 @@ def _damaged_files(database_path: str, before: float) -> list[str]:
     return sorted(copy for copy in copies if os.path.getmtime(copy) < before)
 
 
-def _unused_copies(
-    context: Context, identity: str, whole: bool, versions: set[tuple[str, str, str]]
-) -> list[str]:
-    """Only below our own folder for the source: the agent keeps its copies beside it."""
-    source = context.cache_folder(identity)
-    if whole or not os.path.isdir(source):
-        return [source] if os.path.isdir(source) else []
-    unused = abandoned(source)
-    for entry in sorted(os.listdir(source)):
-        folder = os.path.join(source, entry)
-        if os.path.isdir(folder) and not (os.path.islink(folder) or entry.startswith(STAGING)):
-            names = sorted(os.listdir(folder))
-            unused += [
-                f"{folder}/{v}" for v in names if (identity, portable(entry), v) not in versions
-            ]
+def _unused_copies(cache: str, identity: str, holdings: Holdings) -> list[str]:
+    """The abandoned downloads and replaced versions in one URL's cache folder."""
+    unused = abandoned(cache)
+    for entry in sorted(os.listdir(cache)):
+        folder = os.path.join(cache, entry)
+        if entry.startswith(STAGING) or os.path.islink(folder) or not os.path.isdir(folder):
+            continue
+        for version in sorted(os.listdir(folder)):
+            if (identity, portable(entry), version) not in holdings.versions:
+                unused.append(f"{folder}/{version}")
     return unused

@@ -1,4 +1,7 @@
-"""Gemini CLI, as of 0.72.0."""
+"""Gemini CLI, as of 0.72.0.
+
+It searches its extensions, then the user's folders, and then the working directory if that is
+trusted. Its settings can switch off single skills, or all of them."""
 
 import os
 import re
@@ -18,8 +21,10 @@ from skilldb.paths import within
 def _read_settings(path: str, data: bytes) -> Keys:
     tree = read_json(path, data)
     disabled = dig(tree, "skills", "disabled", of=list)
+    if disabled:
+        disabled = [str(name) for name in disabled]
     return present(
-        disabled=disabled and [str(name) for name in disabled],
+        disabled=disabled,
         enabled=dig(tree, "skills", "enabled", of=bool),
         folder_trust=dig(tree, "security", "folderTrust", "enabled", of=bool),
     )
@@ -30,18 +35,24 @@ def _read_trust(path: str, data: bytes) -> Keys:
 
 
 def _read_extension(path: str, data: bytes) -> Keys:
-    """The manifest, or the record of how the extension was installed."""
+    """An extension's gemini-extension.json, or the record of how it was installed."""
     try:
         tree = read_json(path, data)
     except ConfigError:
         return {}
-    link = dig(tree, "source", of=str) if tree.get("type") == "link" else None
+    link = None
+    if tree.get("type") == "link":
+        link = dig(tree, "source", of=str)
     return present(name=dig(tree, "name", of=str), version=dig(tree, "version", of=str), link=link)
 
 
 def _read_enablement(path: str, data: bytes) -> Keys:
-    tables = read_json(path, data).items()
-    return {"rules": {n: [str(r) for r in dig(t, "overrides", of=list) or ()] for n, t in tables}}
+    """For each extension, the rules that say in which folders it is on."""
+    rules = {}
+    for extension, table in read_json(path, data).items():
+        overrides = dig(table, "overrides", of=list) or ()
+        rules[extension] = [str(rule) for rule in overrides]
+    return {"rules": rules}
 
 
 def _distrust(config: ConfigReader, context: Context, home: str, settings: Keys) -> str | None:
@@ -49,87 +60,136 @@ def _distrust(config: ConfigReader, context: Context, home: str, settings: Keys)
     asked = context.env.get("GEMINI_CLI_TRUST_WORKSPACE")
     if context.env.get("GEMINI_RESTRICTED_MODE") == "true" or asked == "false":
         return "the environment marks the folder as untrusted"
-    # Trust is the user's to give. Without the user, the question is what the project offers.
+    # With `no_home` the user's trust file is not read, and the project counts as trusted.
     if asked == "true" or settings.get("folder_trust") is False or context.no_home:
         return None
     file = context.variable_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/trustedFolders.json"
+    trust = config.keys(file, _read_trust) or {}
     matches = []
-    for folder, level in (config.keys(file, _read_trust) or {}).get("rules", {}).items():
+    for folder, level in trust.get("rules", {}).items():
         path = context.path(folder)
-        if within(
-            context.cwd, config.real(os.path.dirname(path) if level == "TRUST_PARENT" else path)
-        ):
+        if level == "TRUST_PARENT":
+            path = os.path.dirname(path)
+        if within(context.cwd, config.real(path)):
             matches.append((len(folder), level))
-    if matches and max(matches)[1] in ("TRUST_FOLDER", "TRUST_PARENT"):
-        return None
+    if matches:
+        _, level = max(matches)  # The rule with the longest path decides.
+        if level in ("TRUST_FOLDER", "TRUST_PARENT"):
+            return None
     return f"the folder is untrusted, going by {file}"
 
 
 def _extension_sources(config: ConfigReader, context: Context, home: str) -> list[Source]:
-    root, sources = os.path.join(home, "extensions"), []
+    """The skills folder of each extension that is on in the working directory."""
+    root = os.path.join(home, "extensions")
+    sources = []
     enablement = config.keys(f"{root}/extension-enablement.json", _read_enablement) or {}
     for folder in config.folders_in(root):
         installed = config.keys(f"{folder}/.gemini-extension-install.json", _read_extension) or {}
         folder = context.path(installed.get("link", folder))
         manifest = config.keys(f"{folder}/gemini-extension.json", _read_extension) or {}
-        if "name" in manifest and "version" in manifest:
-            rules = enablement.get("rules", {}).get(manifest["name"], ())
-            matching = [rule for rule in rules if _covers(rule.removeprefix("!"), context.cwd)]
-            if not (matching and matching[-1].startswith("!")):
-                sources.append(Source("plugin", os.path.join(folder, "skills"), folder))
+        if "name" not in manifest or "version" not in manifest:
+            continue
+        rules = enablement.get("rules", {}).get(manifest["name"], [])
+        if _is_enabled(rules, context.cwd):
+            sources.append(Source("plugin", os.path.join(folder, "skills"), folder))
     return sources
+
+
+def _is_enabled(rules: list[str], cwd: str) -> bool:
+    """The last rule that covers the folder decides. One that starts with `!` means off."""
+    for rule in reversed(rules):
+        if _covers(rule.removeprefix("!"), cwd):
+            return not rule.startswith("!")
+    return True
 
 
 def _covers(rule: str, cwd: str) -> bool:
     folder = rule.rstrip("*").rstrip("/") or "/"
-    return within(cwd, folder) if rule.endswith("*") else cwd == folder
+    if rule.endswith("*"):
+        return within(cwd, folder)
+    return cwd == folder
+
+
+def _sources_in(kind: SourceKind, folder: str) -> list[Source]:
+    sources = []
+    for name in (".gemini", ".agents"):
+        config_folder = os.path.join(folder, name)
+        sources.append(Source(kind, os.path.join(config_folder, "skills"), config_folder))
+    return sources
+
+
+def _system_file(context: Context, variable: str, name: str) -> str:
+    return context.variable_path(variable) or f"/etc/gemini-cli/{name}"
+
+
+def _settings(config: ConfigReader, *files: str) -> dict[str, Keys]:
+    return {file: config.keys(file, _read_settings) or {} for file in files}
+
+
+def _why_all_are_off(layers: dict[str, Keys]) -> str | None:
+    """The strongest file that sets `skills.enabled` decides."""
+    for file, keys in reversed(layers.items()):
+        if "enabled" not in keys:
+            continue
+        if keys["enabled"]:
+            return None
+        return f"skills.enabled is false in {file}"
+    return None
+
+
+def _disabled_names(layers: dict[str, Keys]) -> dict[str, Reason]:
+    """Each name that any of the files disables, in lower case."""
+    disabled = {}
+    for file, keys in layers.items():
+        for name in keys.get("disabled", ()):
+            cause = f"skills.disabled in {file} lists it"
+            disabled[name.lower()] = Reason("disabled", cause, EDIT_THAT_FILE)
+    return disabled
 
 
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     root = context.variable_path("GEMINI_CLI_HOME") or context.home
     home = os.path.join(root, ".gemini")
 
-    def sources_in(kind: SourceKind, folder: str) -> list[Source]:
-        folders = [os.path.join(folder, name) for name in (".gemini", ".agents")]
-        return [Source(kind, os.path.join(source, "skills"), source) for source in folders]
-
-    def read(*files: str) -> dict[str, Keys]:
-        return {file: config.keys(file, _read_settings) or {} for file in files}
-
-    def system(variable: str, name: str) -> str:
-        return context.variable_path(f"GEMINI_CLI_SYSTEM_{variable}") or f"/etc/gemini-cli/{name}"
-
-    sources, below, above, ignored, problems = [], {}, {}, [], []
+    sources = []
+    # Settings by file, the weakest first. The system's own settings override even the project's.
+    layers: dict[str, Keys] = {}
+    overrides: dict[str, Keys] = {}
     if not context.no_home:
-        sources = _extension_sources(config, context, home) + sources_in("home", root)
-        below = read(system("DEFAULTS_PATH", "system-defaults.json"), f"{home}/settings.json")
-        above = read(system("SETTINGS_PATH", "settings.json"))
-    personal = {key: value for keys in (below | above).values() for key, value in keys.items()}
+        sources = _extension_sources(config, context, home) + _sources_in("home", root)
+        defaults = _system_file(context, "GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "system-defaults.json")
+        system = _system_file(context, "GEMINI_CLI_SYSTEM_SETTINGS_PATH", "settings.json")
+        layers = _settings(config, defaults, f"{home}/settings.json")
+        overrides = _settings(config, system)
+    personal: Keys = {}
+    for keys in (layers | overrides).values():
+        personal.update(keys)
+
+    unread = []
+    problems = []
     if context.cwd != root:
-        if why := _distrust(config, context, home, personal):
-            ignored = [UnreadSource(source, why) for source in sources_in("project", context.cwd)]
-            if any(config.exists(source.path) for source, _ in ignored):
+        project_sources = _sources_in("project", context.cwd)
+        why = _distrust(config, context, home, personal)
+        if why:
+            unread = [UnreadSource(source, why) for source in project_sources]
+            if any(config.exists(source.path) for source in project_sources):
                 problems.append(problem("untrusted-folder", context.cwd, 0, why))
         else:
-            sources += sources_in("project", context.cwd)
-            below |= read(os.path.join(context.cwd, ".gemini", "settings.json"))
+            sources += project_sources
+            layers |= _settings(config, os.path.join(context.cwd, ".gemini", "settings.json"))
+    layers |= overrides
 
-    layers = (below | above).items()
-    switches = [(file, keys["enabled"]) for file, keys in layers if "enabled" in keys]
-    if switches and not switches[-1][1]:
-        why = f"skills.enabled is false in {switches[-1][0]}"
-        ignored += [UnreadSource(source, why) for source in sources]
-        return SearchPlan(AGENT, context, [], unread=ignored)
-    disabled = {}
-    for file, keys in layers:
-        for name in keys.get("disabled", ()):
-            cause = f"skills.disabled in {file} lists it"
-            disabled[name.lower()] = Reason("disabled", cause, EDIT_THAT_FILE)
+    why = _why_all_are_off(layers)
+    if why:
+        unread += [UnreadSource(source, why) for source in sources]
+        return SearchPlan(AGENT, context, sources=[], unread=unread)
+    disabled = _disabled_names(layers)
 
     def switched_off(skill: Skill) -> Reason | None:
         return disabled.get(skill.name.lower())
 
-    return SearchPlan(AGENT, context, sources, problems, ignored, switched_off=switched_off)
+    return SearchPlan(AGENT, context, sources, problems, unread, switched_off=switched_off)
 
 
 AGENT: Agent = Agent(

@@ -1,4 +1,4 @@
-"""Where a skill came from."""
+"""`provenance`: where a skill came from, by its config, its history, git and installers' files."""
 
 import os
 from typing import Any, NamedTuple
@@ -24,6 +24,8 @@ from skilldb.urls import redact
 
 
 class GitOrigin(NamedTuple):
+    """What git knows of a skill's folder."""
+
     repository: str
     remote: str | None
     commit: str | None  # The last that touched the skill's folder.
@@ -42,9 +44,11 @@ class Claim(NamedTuple):
 
 
 class Provenance(NamedTuple):
+    """All that is known of where one skill came from, and of when it changed."""
+
     skill: Skill
-    found_in: str
-    config_file: str | None
+    found_in: str  # The label of its source.
+    config_file: str | None  # The file that adds that source, if one does.
     config_line: int | None
     real_path: str
     files: Files
@@ -57,62 +61,80 @@ class Provenance(NamedTuple):
 
 
 def provenance(query: Query, name: str) -> Provenance:
-    env = query.context.env
+    """The provenance of the skill that is in effect under this name."""
 
     def work(database: Database) -> Provenance:
         answer = look_up(database, query, name)
         skill = answer.by_name.get(name)
         if skill is None:
-            raise look_up(database, query).not_found(name)
-        found, unreadable = inventory.take(database, answer, [skill])
-        query.warn(problem for problem in (*answer.problems, *unreadable) if problem.unseen)
-        files = {path: state for _, own in found.values() for path, state in own.items()}
-        files.pop(ROOT, None)
-        folder = None if skill.origin.remote else skill.directory
-        (folded,) = fold([FilesBeforeAndAfter(folder, {}, files)], env)
-        real, entry, source = (
-            os.path.realpath(skill.location),
-            skill.origin.entry,
-            skill.origin.remote,
-        )
+            raise look_up(database, query).not_found(name)  # The hint needs every name.
+        source = skill.origin
+        files = _files(database, query, answer, skill)
+        real_path = os.path.realpath(skill.location)
+        first_seen, last_changed = _times(database, skill)
+        git = None
         remote = None
-        if source:
-            status = status_of(database, skill.origin)
-            own = next(
-                e for e in status.entries if e["name"] == portable(skill.folder.split("/")[0])
-            )
-            remote = {"url": status.url, "state": status.state, "index": status.response, **own}
+        if source.remote:
+            # Git is not asked, because a download could bring a .git folder of its own.
+            remote = _download(database, skill)
+        else:
+            git = _git(answer, real_path)
         return Provenance(
-            skill,
-            skill.origin.label,
-            entry.file if entry else None,
-            entry.line if entry else None,
-            real,
-            dict(sorted(folded.new.items())),
-            *_times(database, skill),
-            [other for other in answer.candidates if other.status == SHADOWED],
-            None if source else _git(answer, real),  # A download could bring its own .git.
-            remote,
-            _claims(answer, skill),
+            skill=skill,
+            found_in=source.label,
+            config_file=source.entry.file if source.entry else None,
+            config_line=source.entry.line if source.entry else None,
+            real_path=real_path,
+            files=files,
+            first_seen=first_seen,
+            last_changed=last_changed,
+            shadows=[other for other in answer.candidates if other.status == SHADOWED],
+            git=git,
+            remote=remote,
+            claims=_claims(answer, skill),
         )
 
     return query.store.audit(work)
 
 
+def _files(database: Database, query: Query, answer: Answer, skill: Skill) -> Files:
+    """The skill's files in order, with each bulk folder as one entry. Warns of what is unseen."""
+    found, unreadable = inventory.take(database, answer, [skill])
+    query.warn(problem for problem in answer.problems + unreadable if problem.unseen)
+    files: Files = {}
+    for _, own_files in found.values():
+        files.update(own_files)
+    files.pop(ROOT, None)
+    folder = None if skill.origin.remote else skill.directory
+    (folded,) = fold([FilesBeforeAndAfter(folder, old={}, new=files)], query.context.env)
+    return dict(sorted(folded.new.items()))
+
+
+def _download(database: Database, skill: Skill) -> dict[str, Any]:
+    """The state of a downloaded skill's URL, and of the skill's own entry there."""
+    status = status_of(database, skill.origin)
+    name, _, _ = skill.folder.partition("/")
+    entry = next(each for each in status.entries if each["name"] == portable(name))
+    return {"url": status.url, "state": status.state, "index": status.response, **entry}
+
+
 def _times(database: Database, skill: Skill) -> tuple[str | None, str | None]:
     """When it was first seen and last changed, following it back through moves and versions."""
-    file, first, last = location(skill.origin.path, skill.folder), None, None
-    for row in history.of_skill(database, skill.origin.path, skill.folder, skill.name):
+    file = location(skill.origin.path, skill.folder)
+    first_seen = None
+    last_changed = None
+    newest_first = history.of_skill(database, skill.origin.path, skill.folder, skill.name)
+    for row in newest_first:
         if location(row.source, row.folder) != file or row.event == "cache-damaged":
             continue
         if row.file is None and row.event in ("first-seen", "added"):
-            first = row.at
-        else:
-            last = last or row.at
-            file = (
-                file if row.previous_folder is None else location(row.source, row.previous_folder)
-            )
-    return clock.iso(first), clock.iso(last)
+            first_seen = row.at
+            continue
+        if not last_changed:
+            last_changed = row.at
+        if row.previous_folder is not None:
+            file = location(row.source, row.previous_folder)
+    return clock.iso(first_seen), clock.iso(last_changed)
 
 
 def _git(answer: Answer, real: str) -> GitOrigin | None:
@@ -130,19 +152,28 @@ def _git(answer: Answer, real: str) -> GitOrigin | None:
 
 
 def _claims(answer: Answer, skill: Skill) -> list[Claim]:
+    """What the lock files of skill installers say about a skill of this name."""
     context = answer.context
     files = [f"{folder}/skills-lock.json" for folder in answer.config.project_folders(context.cwd)]
     if skill.source != "project" and not context.no_home:
         files.append(f"{context.home}/.agents/.skill-lock.json")
-        files.append(f"{context.xdg('XDG_STATE_HOME', '.local/state')}/skills/.skill-lock.json")
+        state_home = context.xdg("XDG_STATE_HOME", ".local/state")
+        files.append(f"{state_home}/skills/.skill-lock.json")
     claims = []
     for file in files:
         try:
             tree = read_json(file, read_bytes(file, limits.CONFIG_BYTES))
         except (OSError, ConfigError):
             continue
-        if said := dig(tree, "skills", skill.name):
-            source, url, ref = (dig(said, key, of=str) for key in ("source", "sourceUrl", "ref"))
-            source, url = (redact(x) if x and "://" in x else x for x in (source, url))
-            claims.append(Claim(file, source, url, ref))
+        entry = dig(tree, "skills", skill.name)
+        if entry:
+            source = _without_secrets(dig(entry, "source", of=str))
+            url = _without_secrets(dig(entry, "sourceUrl", of=str))
+            claims.append(Claim(file, source, url, ref=dig(entry, "ref", of=str)))
     return claims
+
+
+def _without_secrets(value: str | None) -> str | None:
+    if value and "://" in value:
+        return redact(value)
+    return value

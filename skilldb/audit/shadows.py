@@ -1,63 +1,84 @@
-"""Names that are defined more than once."""
+"""`shadows`: the names that are defined more than once, and whether their copies differ."""
 
 from typing import Literal, NamedTuple
 
 from skilldb.fs.skill_files import list_files
+from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import survey
 from skilldb.lookup.precedence import same_file
 from skilldb.lookup.query import Query
+from skilldb.model.layout import ROOT
 from skilldb.model.skill import ACTIVE, SKIPPED, Skill
 
+# One file by two paths, two folders with equal files, or two folders that differ.
 Likeness = Literal["alias", "identical", "conflict"]
-_KINDS = ("alias", "identical", "conflict")
+_MILDEST_FIRST = ("alias", "identical", "conflict")
 
 
 class Copy(NamedTuple):
+    """One of the skills that share a name."""
+
     skill: Skill
     kind: Likeness | None  # How it compares with the first copy.
     wins_in: list[str]  # Packages, each standing for those below it too. Empty: it wins nowhere.
 
 
 class Repeat(NamedTuple):
+    """A name that more than one skill has."""
+
     name: str
     kind: Likeness  # The worst of its copies': alias, identical or conflict.
     copies: list[Copy]
 
 
 def shadows(query: Query, whole_repository: bool) -> list[Repeat]:
-    found = query.store.lookup(lambda database: survey(database, query, whole_repository))
-    query.warn(p for p in found.problems if p.unseen or p.code == "package-skipped")
-    copies: dict[str, dict[str, Copy]] = {}
-    for plan, ruling, _ in found.resolutions:
-        package = plan.context.cwd
-        for skill in ruling:
-            if skill.status != SKIPPED:
-                named = copies.setdefault(skill.name, {})
-                copy = named.setdefault(skill.directory, Copy(skill, None, []))
-                inherited = any(package.startswith(above + "/") for above in copy.wins_in)
-                if skill.status == ACTIVE and not inherited:
-                    copy.wins_in.append(package)
-
+    """The repeated names in the working directory, or in every package of its repository."""
+    answer = query.store.lookup(lambda database: survey(database, query, whole_repository))
+    query.warn(each for each in answer.problems if each.unseen or each.code == "package-skipped")
     repeats = []
-    for name, named in sorted(copies.items()):
-        first, *others = named.values()
-        if others:
-            kinds = [_kind(first.skill, other.skill) for other in others]
-            compared = [
-                other._replace(kind=kind) for other, kind in zip(others, kinds, strict=True)
-            ]
-            repeats.append(Repeat(name, max(kinds, key=_KINDS.index), [first, *compared]))
+    for name, by_folder in sorted(_copies_by_name(answer).items()):
+        first, *others = by_folder.values()
+        if not others:
+            continue
+        copies = [first]
+        kinds: list[Likeness] = []
+        for other in others:
+            kind = _likeness(first.skill, other.skill)
+            kinds.append(kind)
+            copies.append(other._replace(kind=kind))
+        worst = max(kinds, key=_MILDEST_FIRST.index)
+        repeats.append(Repeat(name, worst, copies))
     return repeats
 
 
-def _kind(one: Skill, other: Skill) -> Likeness:
+def _copies_by_name(answer: Answer) -> dict[str, dict[str, Copy]]:
+    """Every skill that is not skipped, by name and then by folder, with where it wins."""
+    copies: dict[str, dict[str, Copy]] = {}
+    for resolution in answer.resolutions:
+        package = resolution.plan.context.cwd
+        for skill in resolution.candidates:
+            if skill.status == SKIPPED:
+                continue
+            by_folder = copies.setdefault(skill.name, {})
+            copy = by_folder.setdefault(skill.directory, Copy(skill, kind=None, wins_in=[]))
+            wins_above = any(package.startswith(above + "/") for above in copy.wins_in)
+            if skill.status == ACTIVE and not wins_above:
+                copy.wins_in.append(package)
+    return copies
+
+
+def _likeness(one: Skill, other: Skill) -> Likeness:
     if one.sha256 != other.sha256:
         return "conflict"
     if same_file(one, other):
         return "alias"
     # Equal instructions can still run different scripts.
-    first, second = (
-        {path: state[:2] for path, state in list_files(s.directory).files.items() if path != "."}
-        for s in (one, other)
-    )
-    return "identical" if first == second else "conflict"
+    if _contents(one) == _contents(other):
+        return "identical"
+    return "conflict"
+
+
+def _contents(skill: Skill) -> dict[str, tuple[str | None, bool]]:
+    """Each file's hash and executable bit. Whether it is a link does not matter here."""
+    files = list_files(skill.directory).files
+    return {path: (state.sha256, state.executable) for path, state in files.items() if path != ROOT}

@@ -1,13 +1,15 @@
-"""Hashing the files of skills, again only where a stamp has changed, and logging what did."""
+"""Inventories: the stored list of each skill's files, with their hashes.
+
+A file is hashed again only if its stamp has changed. What differs from the last list is logged."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import describe
 from skilldb.changes.editors import is_editor_file
 from skilldb.changes.manifest import key_of
-from skilldb.fs.skill_files import Files, list_files, reusable_hashes
+from skilldb.fs.skill_files import Files, FileState, list_files, reusable_hashes
 from skilldb.fs.stamps import UNSETTLED, Snapshot
 from skilldb.lookup.answer import Answer
 from skilldb.model import faults
@@ -35,19 +37,33 @@ def take(
     for skill in skills:
         if not skill.faults & faults.UNREADABLE:
             by_key.setdefault(key_of(skill), skill)
-    known = inventories.load(database, by_key)
-    found, taken, problems = {}, {}, []
+    stored = inventories.load(database, by_key)
+
+    found = {}
+    updated = {}
+    problems = []
     for key, skill in by_key.items():
-        now = before = known.get(key)
-        if rehash or not (now and now.snapshot.paths) or now.snapshot.stale(skill.directory):
+        before = stored.get(key)
+        if before and not rehash and _is_fresh(before, skill):
+            now = before
+        else:
             now, unreadable = _list_again(skill, before, rehash, editor_files)
             problems += unreadable
             if now != before:
-                taken[key] = now
-        found[key] = (skill, now.files if editor_files else _without_editor_files(now.files))
-    if taken:
-        _record(database, by_key, known, taken, answer.repository, answer.context.env, editor_files)
+                updated[key] = now
+        files = now.files
+        if not editor_files:
+            files = _without_editor_files(files)
+        found[key] = (skill, files)
+    if updated:
+        _record(database, answer, by_key, stored, updated, editor_files)
     return found, problems
+
+
+def _is_fresh(inventory: Inventory, skill: Skill) -> bool:
+    """Whether the inventory has stamps, and they all match the disk."""
+    snapshot = inventory.snapshot
+    return bool(snapshot.paths) and not snapshot.stale(skill.directory)
 
 
 def _without_editor_files(files: Files) -> Files:
@@ -57,6 +73,7 @@ def _without_editor_files(files: Files) -> Files:
 def _list_again(
     skill: Skill, before: Inventory | None, rehash: bool, editor_files: bool
 ) -> tuple[Inventory, list[Problem]]:
+    """The skill's inventory as the disk has it now, and a problem for each unreadable path."""
     folder = skill.directory
     last = before.files if before else {}
     hashes = None
@@ -70,9 +87,11 @@ def _list_again(
     problems = []
     for path, cause in unreadable.items():
         problems.append(problem("unreadable", os.path.join(folder, path), 0, cause))
-        files |= {name: state for name, state in last.items() if path == ROOT or within(name, path)}
+        for name, state in last.items():
+            if path == ROOT or within(name, path):
+                files[name] = state
     if skip:
-        # They keep their recorded state, so that a scan can still log how they have changed.
+        # Editor files keep their recorded state, so that a later scan can log how they changed.
         recorded = {path: state for path, state in last.items() if skip(path)}
         files = recorded | files
         if recorded:
@@ -81,49 +100,56 @@ def _list_again(
 
 
 def _made_stale(snapshot: Snapshot) -> Snapshot:
-    """The snapshot with its first stamp, which is that of the skill's folder, unsettled."""
+    """The snapshot with the stamp of the skill's folder spoilt, which forces a new listing."""
     unsettled = Snapshot.pack([ROOT], "", [UNSETTLED]).stamps
     return snapshot._replace(stamps=unsettled + snapshot.stamps[len(unsettled) :])
 
 
 def _record(
     database: Database,
+    answer: Answer,
     skills: dict[str, Skill],
-    known: dict[str, Inventory],
-    taken: dict[str, Inventory],
-    repository: str | None,
-    env: Mapping[str, str],
+    stored: dict[str, Inventory],
+    updated: dict[str, Inventory],
     editor_files: bool,
 ) -> None:
-    new_skills = [skills[key] for key in taken.keys() - known.keys()]
+    """Save the updated inventories, and log how they differ from the stored ones."""
+    repository = answer.repository
+    new_skills = [skills[key] for key in updated.keys() - stored.keys()]
     moved, left_behind = _from_before_moves(database, new_skills)
-    earlier = moved | known
+    earlier = moved | stored
     changed = {}
-    for key, now in taken.items():
-        old, new = earlier[key].files if key in earlier else {}, now.files
+    for key, now in updated.items():
+        old = earlier[key].files if key in earlier else {}
+        new = now.files
         if not editor_files:
-            old, new = _without_editor_files(old), _without_editor_files(new)
+            old = _without_editor_files(old)
+            new = _without_editor_files(new)
         if old != new:
             folder = None if skills[key].origin.remote else now.folder
-            changed[key] = FilesBeforeAndAfter(folder, *_if_subfolders_differ(old, new))
+            old, new = _without_equal_subfolders(old, new)
+            changed[key] = FilesBeforeAndAfter(folder, old, new)
     # Git runs before the write lock is taken, so that nobody waits for it.
-    folded = dict(zip(changed, fold(list(changed.values()), env), strict=True))
+    folded = fold(list(changed.values()), answer.context.env)
 
     with database.writing():
         inventories.forget(database, left_behind)
-        current = inventories.load(database, taken)
-        # Where another process has recorded something since, its look may be the later one.
-        ours = {key: now for key, now in taken.items() if current.get(key) == known.get(key)}
+        current = inventories.load(database, updated)
+        # What another process has saved in the meantime may be newer than ours, so it stays.
+        ours = {key: now for key, now in updated.items() if current.get(key) == stored.get(key)}
         inventories.save(database, ours, current)
         logs: dict[Source, list[Event]] = {}
-        for key, versions in folded.items():
-            if key in ours and (events := list(_events(skills[key], versions, key in earlier))):
-                logs.setdefault(skills[key].origin, []).extend(events)
+        for key, versions in zip(changed, folded, strict=True):
+            if key not in ours:
+                continue
+            skill = skills[key]
+            for event in _events(skill, versions, seen_before=key in earlier):
+                logs.setdefault(skill.origin, []).append(event)
         for source, log in logs.items():
             add_source_pass(database, source, repository, log)
 
 
-def _if_subfolders_differ(old: Files, new: Files) -> tuple[Files, Files]:
+def _without_equal_subfolders(old: Files, new: Files) -> tuple[Files, Files]:
     """Both listings, less their subfolders if those are equal. Git then need not be asked."""
     if any("/" in path for path, _ in old.items() ^ new.items()):
         return old, new
@@ -139,42 +165,53 @@ def _from_before_moves(
 
     Also returns the keys of the inventories that those skills have left behind.
     """
-    from skilldb.store.history import moves
+    if not new:
+        return {}, []
+    from skilldb.store.history import moves  # This loads SQLAlchemy.
 
-    moved = moves(database, {skill.origin.path for skill in new}) if new else {}
-    origins = {}
+    moved = moves(database, {skill.origin.path for skill in new})
+    earlier_keys = {}
     for skill in new:
         earlier_folder = moved.get((skill.origin.path, skill.folder))
         if earlier_folder is not None:
             earlier = skill.replace(file=skill.file._replace(folder=earlier_folder))
-            origins[key_of(skill)] = key_of(earlier)
-    old = inventories.load(database, set(origins.values()))
+            earlier_keys[key_of(skill)] = key_of(earlier)
+    old = inventories.load(database, set(earlier_keys.values()))
+    inherited = {key: old[earlier] for key, earlier in earlier_keys.items() if earlier in old}
     # If kept, they would be taken for the last known files of a skill that moves back.
     left_behind = [key for key, was in old.items() if not os.path.exists(was.folder)]
-    return {key: old[origin] for key, origin in origins.items() if origin in old}, left_behind
+    return inherited, left_behind
 
 
 def _events(skill: Skill, versions: FilesBeforeAndAfter, seen_before: bool) -> Iterator[Event]:
-    _, old, files = versions
-    for path in sorted((old.keys() | files.keys()) - {ROOT}):
-        was, now = old.get(path), files.get(path)
-        if was == now:
+    """An event for each of the skill's files that differs."""
+    paths = (versions.old.keys() | versions.new.keys()) - {ROOT}
+    for path in sorted(paths):
+        was = versions.old.get(path)
+        now = versions.new.get(path)
+        if was == now or (path == SKILL_FILE and _is_logged_by_sync(was, now)):
             continue
+        detail = None
         if was and now:
-            # The pass over the source has logged the content of SKILL.md.
-            if path == SKILL_FILE and was._replace(sha256=now.sha256) == now:
-                continue
-            event = "changed"
-        elif path == SKILL_FILE:
-            continue
+            kind = "changed"
+            detail = describe(was, now)
+        elif seen_before:
+            kind = describe(was, now)
         else:
-            event = describe(was, now) if seen_before else "first-seen"
+            kind = "first-seen"
         yield Event(
-            event,
+            kind,
             skill.folder,
             skill.name,
             now.sha256 if now else None,
             previous_sha256=was.sha256 if was else None,
             file=path,
-            detail=describe(was, now) if was and now else None,
+            detail=detail,
         )
+
+
+def _is_logged_by_sync(was: FileState | None, now: FileState | None) -> bool:
+    """Sync logs that a SKILL.md came, went or has new content, but not its mode or its link."""
+    if was is None or now is None:
+        return True
+    return was._replace(sha256=now.sha256) == now

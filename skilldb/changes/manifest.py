@@ -1,4 +1,7 @@
-"""A manifest: the skills, winners and config of some scope at one moment."""
+"""A manifest: the skills, winners and config of a folder or a repository at one moment.
+
+`scan`, `watch`, `verify` and `diff` each compare two of them. Before that, the `carry_` functions
+fill in what could not be read this time, so that it is not reported as removed."""
 
 import json
 import os
@@ -31,11 +34,11 @@ Winners = dict[str, dict[str, dict[str, str]]]
 
 
 class Manifest(NamedTuple):
-    """All that a later look is compared with."""
+    """The skills with their files, who wins each name, and what the config files say."""
 
-    items: dict[str, SkillRecord]  # By key.
+    items: dict[str, SkillRecord]  # By `key_of`.
     winners: Winners
-    configs: dict[str, Keys]
+    configs: dict[str, Keys]  # By the path of the file.
 
     def with_paths(self, convert: Callable[[str], str]) -> "Manifest":
         """The manifest with each path made `portable` for storing, or `native` again."""
@@ -43,10 +46,11 @@ class Manifest(NamedTuple):
             return self
         items = {}
         for key, item in self.items.items():
-            files = {
-                convert(path): state._replace(link=state.link and convert(state.link))
-                for path, state in item.files.items()
-            }
+            files = {}
+            for path, state in item.files.items():
+                if state.link:
+                    state = state._replace(link=convert(state.link))
+                files[convert(path)] = state
             items[convert(key)] = item._replace(location=convert(item.location), files=files)
         winners: Winners = {}
         for name, by_agent in self.winners.items():
@@ -62,13 +66,15 @@ class Manifest(NamedTuple):
     @classmethod
     def loads(cls, text: str) -> "Manifest":
         rows, winners, configs = json.loads(text)
-        for row in rows.values():
-            row[-1] = {path: FileState._make(state) for path, state in row[-1].items()}
-        items = {key: SkillRecord._make(row) for key, row in rows.items()}
+        items = {}
+        for key, (name, description, location, source, sha256, states) in rows.items():
+            files = {path: FileState._make(state) for path, state in states.items()}
+            items[key] = SkillRecord(name, description, location, source, sha256, files)
         return cls(items, winners, configs).with_paths(native)
 
 
 def item_of(skill: Skill, files: Files) -> SkillRecord:
+    """The record of a skill that has these files."""
     return SkillRecord(
         skill.name, skill.description, skill.location, skill.source, skill.sha256, files
     )
@@ -82,25 +88,31 @@ def key_of(skill: Skill) -> str:
         if folder.isascii():
             return folder
         return native(os.fsencode(folder).decode(errors="backslashreplace"))
-    # Two sources may differ only in a query, which is never shown.
-    suffix = f"#{remote.identity[:8]}" if "?" in remote.url else ""
-    return f"{native(remote.shown.rstrip('/'))}/{without_version(skill.folder)}{suffix}"
+    url = native(remote.shown.rstrip("/"))
+    key = f"{url}/{without_version(skill.folder)}"
+    if "?" in remote.url:
+        # Two URLs may differ only in their query strings, which are never shown.
+        key += f"#{remote.identity[:8]}"
+    return key
 
 
 def add_winners(
     winners: Winners, resolutions: Iterable[Resolution], shorten: Callable[[str], str] = str
 ) -> None:
     """Record each name's winner, where it differs from that of the package above."""
-    for plan, candidates, _ in resolutions:
-        if plan.agent.duplicates == "kept":
+    for resolution in resolutions:
+        agent = resolution.plan.agent
+        if agent.duplicates == "kept":  # It loads every copy, so none wins.
             continue
-        package = shorten(plan.context.cwd)
-        for skill in candidates:
-            if skill.status in (ACTIVE, DISABLED):
-                by_package = winners.setdefault(skill.name, {}).setdefault(plan.agent.name, {})
-                key = shorten(key_of(skill))
-                if not by_package or winner_in(by_package, package) != key:
-                    by_package[package] = key
+        package = shorten(resolution.plan.context.cwd)
+        for skill in resolution.candidates:
+            if skill.status not in (ACTIVE, DISABLED):
+                continue
+            by_agent = winners.setdefault(skill.name, {})
+            by_package = by_agent.setdefault(agent.name, {})
+            key = shorten(key_of(skill))
+            if not by_package or winner_in(by_package, package) != key:
+                by_package[package] = key
 
 
 def winner_in(by_package: dict[str, str], package: str) -> str | None:
@@ -115,20 +127,28 @@ def winner_in(by_package: dict[str, str], package: str) -> str | None:
 
 def carry_unseen(old: Manifest, new: Manifest, problems: Iterable[Problem]) -> None:
     """Keep in `new` what `old` had where nothing could be seen: that is not a removal."""
-    blind = {p.path.removesuffix("/SKILL.md").rstrip("/") for p in problems if p.unseen}
-    if not blind:
+    unseen_paths = set()
+    for problem in problems:
+        if problem.unseen:
+            unseen_paths.add(problem.path.removesuffix("/SKILL.md").rstrip("/"))
+    if not unseen_paths:
         return
 
-    def hidden(path: str) -> bool:
-        return any(within(path, place) for place in blind)
+    def is_unseen(path: str) -> bool:
+        return any(within(path, unseen) for unseen in unseen_paths)
 
-    lost = {file: keys for file, keys in old.configs.items() if hidden(file)}
-    new.configs.update(lost | new.configs)
-    # Without a config file there is no knowing which sources it would have added.
-    adds_sources = any(keys.get(PATHS) or keys.get(URLS) for keys in lost.values())
+    sources_are_unknown = False
+    for file, keys in old.configs.items():
+        if is_unseen(file):
+            new.configs.setdefault(file, keys)
+            # Any missing skill may have come from a source that this file adds.
+            if keys.get(PATHS) or keys.get(URLS):
+                sources_are_unknown = True
+
     for key in old.items.keys() - new.items.keys():
-        if adds_sources or hidden(key):
-            item = new.items[key] = old.items[key]
+        if sources_are_unknown or is_unseen(key):
+            item = old.items[key]
+            new.items[key] = item
             if item.name in old.winners:
                 new.winners[item.name] = old.winners[item.name]
 
@@ -147,25 +167,27 @@ def carry_skipped(
         # With the root, the user's own sources are skipped too.
         return root in packages or any(within(path, package) for package in packages)
 
-    places = []  # Where the skipped packages had skills from, beyond their own folders.
+    origins = []  # The folders and URLs from which the skipped packages had further skills.
     for file, keys in old.configs.items():
         entries = keys.get(PATHS, [])
         if is_skipped(file):
             new.configs.setdefault(file, keys)
-            places += keys.get(URLS, [])
+            origins += keys.get(URLS, [])
             if any("{" in entry for entry in entries):
-                places.append(os.sep)  # A placeholder could have led anywhere.
+                origins.append(os.sep)  # A placeholder could have led anywhere.
         else:
-            # Only a relative entry leads to another place from each package.
+            # Only a relative entry leads to a different folder from each package.
             entries = [entry for entry in entries if not entry.startswith((os.sep, "~"))]
-        places += [context.path(entry, package) for entry in entries for package in packages]
+        for entry in entries:
+            origins += [context.path(entry, package) for package in packages]
 
     for name, by_agent in old.winners.items():
         for agent, by_package in by_agent.items():
             for package in filter(is_skipped, by_package):
                 winners = new.winners.setdefault(name, {}).setdefault(agent, {})
-                places.append(winners.setdefault(package, by_package[package]))
+                winners.setdefault(package, by_package[package])
+                origins.append(winners[package])
 
     for key in old.items.keys() - new.items.keys():
-        if is_skipped(key) or any(within(key, place) for place in places):
+        if is_skipped(key) or any(within(key, origin) for origin in origins):
             new.items[key] = old.items[key]

@@ -1,4 +1,7 @@
-"""What changed since the last scan of the same scope."""
+"""`scan`: what changed since the last scan of the same scope.
+
+A scope is an agent, a folder or its whole repository, and whether the user's own skills count.
+Each has a baseline, which is the manifest that its last scan stored."""
 
 import json
 import os
@@ -26,7 +29,7 @@ def current_manifest(
     skills, unreadable = inventory.take(database, answer, answer.files, editor_files)
     items = {key: item_of(skill, files) for key, (skill, files) in skills.items()}
     configs = {file: keys for file, keys in answer.config.settings.items() if keys}
-    manifest = Manifest(items, {}, configs)
+    manifest = Manifest(items, winners={}, configs=configs)
     add_winners(manifest.winners, answer.resolutions)
     return manifest, answer.problems + unreadable, answer.skipped_packages
 
@@ -34,29 +37,32 @@ def current_manifest(
 def report(old: Manifest, new: Manifest, env: Mapping[str, str]) -> list[Difference]:
     """What differs between the manifests, with each bulk folder as one entry."""
     differences = compare(old, new)
-    versions = []
-    for each in differences:
-        before: Files = {}
-        if each.kind in ("changed", "moved"):
-            before = old.items[each.previous or each.path].files
-        folder, files = None, {}
-        if each.item:
-            files = each.item.files
-            if os.path.isabs(each.path):  # Otherwise it is the URL of a downloaded skill.
-                folder = os.path.dirname(each.item.location)
-        if each.kind == "removed":
-            before, files = files, {}
-        versions.append(FilesBeforeAndAfter(folder, before, files))
-
+    versions = [_files_before_and_after(difference, old) for difference in differences]
     reported = []
-    for each, folded in zip(differences, fold(versions, env), strict=True):
-        if each.item:
-            files = folded.old if each.kind == "removed" else folded.new
-            each = each._replace(item=each.item._replace(files=files))
-        if each.files:
-            each = each._replace(files=file_changes(folded.old, folded.new))
-        reported.append(each)
+    for difference, folded in zip(differences, fold(versions, env), strict=True):
+        if difference.item:
+            files = folded.old if difference.kind == "removed" else folded.new
+            item = difference.item._replace(files=files)
+            difference = difference._replace(item=item)
+        if difference.files:
+            difference = difference._replace(files=file_changes(folded.old, folded.new))
+        reported.append(difference)
     return reported
+
+
+def _files_before_and_after(difference: Difference, old: Manifest) -> FilesBeforeAndAfter:
+    folder = None
+    files: Files = {}
+    if difference.item:
+        files = difference.item.files
+        if os.path.isabs(difference.path):  # Otherwise it is the URL of a downloaded skill.
+            folder = os.path.dirname(difference.item.location)
+    if difference.kind == "removed":
+        return FilesBeforeAndAfter(folder, old=files, new={})
+    if difference.kind in ("changed", "moved"):
+        earlier = old.items[difference.previous or difference.path]
+        return FilesBeforeAndAfter(folder, old=earlier.files, new=files)
+    return FilesBeforeAndAfter(folder, old={}, new=files)
 
 
 def folder_of_scope(scope: str) -> tuple[str, bool]:
@@ -75,10 +81,14 @@ def scan(query: Query, whole_repository: bool, rehash: bool) -> list[Difference]
 
     def work(database: Database) -> tuple[list[Difference], list[Problem]]:
         record_vanished(database, context, root)
-        while True:  # Until no other scan replaces the baseline meanwhile.
+        while True:  # Start again if another scan replaces the baseline first.
             baseline = inventories.baseline(database, scope)
             new, problems, skipped = current_manifest(database, query, whole_repository)
-            old = Manifest.loads(baseline.manifest) if baseline else Manifest({}, {}, new.configs)
+            if baseline:
+                old = Manifest.loads(baseline.manifest)
+            else:
+                # A first scan reports every skill as added, and no config file.
+                old = Manifest(items={}, winners={}, configs=new.configs)
             carry_unseen(old, new, problems)
             carry_skipped(old, new, skipped, root, context)
             if baseline and new == old:

@@ -1,4 +1,4 @@
-"""remote and db."""
+"""The `remote` and `db` groups of commands: looking after URL sources and the database."""
 
 from typing import TYPE_CHECKING
 
@@ -34,19 +34,23 @@ def remote_status(app: App, as_json: bool) -> None:
     """
     sources = app.index.remote_status(app.cwd)
     if as_json:
-        return print_json(sources)
+        print_json(sources)
+        return
     rows = []
     for source in sources:
-        errors = [source.response["error"]]
-        errors += [
-            f"{e['name']}: {error}" for e in source.entries if (error := e["response"]["error"])
-        ]
-        times = source.response["checked_at"], source.response["due_at"]
-        rows.append(
-            (source.url, source.state, source.skills, *times, "; ".join(filter(None, errors)))
-        )
+        errors = []
+        if source.response["error"]:
+            errors.append(source.response["error"])
+        for entry in source.entries:
+            error = entry["response"]["error"]
+            if error:
+                errors.append(f"{entry['name']}: {error}")
+        checked = source.response["checked_at"]
+        due = source.response["due_at"]
+        rows.append((source.url, source.state, source.skills, checked, due, "; ".join(errors)))
     table(("url", "state", "skills", "checked", "due", "error"), rows)
-    return None if rows else note("No skills.urls are configured here.")
+    if not rows:
+        note("No skills.urls are configured here.")
 
 
 @remote.command()
@@ -85,12 +89,13 @@ def db() -> None:
 
 def _print_status(status: "DatabaseStatus", as_json: bool) -> None:
     if as_json:
-        return print_json(status)
+        print_json(status)
+        return
     revision = status.revision or "no database yet"
     if status.revision not in (None, status.latest_revision):
         revision += f" (this skilldb uses {status.latest_revision})"
     rows = [("path", status.path), ("size", f"{status.size / 1e6:.1f} MB"), ("revision", revision)]
-    return table((), [*rows, *status.counts.items()])
+    table((), [*rows, *status.counts.items()])
 
 
 @db.command("status")
@@ -133,11 +138,12 @@ def check(app: App, as_json: bool) -> int:
         faults = app.index.db_check()
     if as_json:
         print_json({"ok": not faults, "faults": faults})
+    elif faults:
+        table((), [[fault] for fault in faults])
+        note("`skilldb db rebuild` mends the index, and keeps the history that can be read.")
     else:
-        table((), [[fault] for fault in faults or ["ok"]])
-        if faults:
-            note("`skilldb db rebuild` mends the index, and keeps the history that can be read.")
-        elif app.index.db_status().revision is None:
+        table((), [["ok"]])
+        if app.index.db_status().revision is None:
             note("There is no database yet.")
     return FINDINGS if faults else 0
 
@@ -190,12 +196,15 @@ def gc(app: App, older_than: str | None, dry_run: bool, as_json: bool) -> None:
     with working("Collecting", app.quiet):
         dropped = app.index.db_gc(app.cwd, older_than=older_than, dry_run=dry_run)
     if as_json:
-        return print_json(dropped)
+        print_json(dropped)
+        return
     rows = [("source", path) for path in dropped.sources]
     rows += [("cache", path) for path in dropped.cache_folders]
     rows += [("damaged", path) for path in dropped.damaged_files]
     rows += [("baseline", folder) for folder in dropped.baselines]
     if dropped.events or dropped.texts:
         rows.append(("history", f"{dropped.events} events, {dropped.texts} texts"))
-    table((), (("would drop" if dry_run else "dropped", *row) for row in rows))
-    return None if rows else note("Nothing to drop.")
+    verb = "would drop" if dry_run else "dropped"
+    table((), [(verb, kind, what) for kind, what in rows])
+    if not rows:
+        note("Nothing to drop.")

@@ -1,4 +1,4 @@
-"""lock, verify and diff."""
+"""The commands of the review gate: `lock`, `verify` and `diff`."""
 
 import signal
 import sys
@@ -13,12 +13,18 @@ from skilldb.text import one_line
 
 
 def _reviewing(what: str, app: App) -> AbstractContextManager[object]:
-    app.rest_listed_by = None  # Only these commands know what the lock leaves out.
-    # They copy skills to a temporary folder, which a cancelled job should not leave behind.
+    """Prepare for a review command, and return its spinner."""
+    # Do not point to another command for further warnings: none knows what the lock leaves out.
+    app.rest_listed_by = None
+    # Skills are copied to a temporary folder. A normal exit on these signals removes it.
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
+            signal.signal(number, _exit_on_signal)
     return working(what, app.quiet)
+
+
+def _exit_on_signal(number: int, _frame: object) -> None:
+    sys.exit(128 + number)
 
 
 @click.command()
@@ -39,8 +45,9 @@ def lock(app: App, as_json: bool) -> int:
         print_json(locked)
     else:
         verb = "written" if locked.changed else "unchanged"
-        count = f"{locked.skills} skill{'s' * (locked.skills != 1)}"
-        print(one_line(f"{short(locked.path, app.cwd)}: {verb}, {count}"))
+        noun = "skill" if locked.skills == 1 else "skills"
+        path = short(locked.path, app.cwd)
+        print(one_line(f"{path}: {verb}, {locked.skills} {noun}"))
     return app.audit_status()
 
 
@@ -59,11 +66,14 @@ def verify(app: App, local: bool, form: str, as_json: bool) -> int:
     """
     with _reviewing("Verifying", app):
         differences = app.index.verify(app.cwd, local=local)
-    form = "json" if as_json else form
+    if as_json:
+        form = "json"
     report_differences(form, "Differences from skilldb.lock", differences, app.unseen, "error")
-    if form == "text" and (differences or not app.unseen):
-        advice = "Review these, then run `skilldb lock` to accept them."
-        note(advice if differences else "The skills match the lock.")
+    if form == "text":
+        if differences:
+            note("Review these, then run `skilldb lock` to accept them.")
+        elif not app.unseen:
+            note("The skills match the lock.")
     return app.audit_status(bool(differences))
 
 
@@ -84,8 +94,11 @@ def diff(app: App, base: str, head: str | None, exit_code: bool, form: str, as_j
     """
     with _reviewing("Comparing", app):
         differences = app.index.diff(base, head, app.cwd)
-    form = "json" if as_json else form
+    if as_json:
+        form = "json"
     report_differences(form, "Changes to skills", differences, app.unseen, "note")
     if form == "text" and not differences:
         note("No committed change touches a skill.")
-    return app.audit_status(bool(differences)) if exit_code else 0
+    if exit_code:
+        return app.audit_status(bool(differences))
+    return 0

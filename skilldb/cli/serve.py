@@ -1,12 +1,15 @@
-"""search, prompt, watch and mcp."""
+"""The commands that feed skills to an agent or a script: `search`, `prompt`, `watch` and `mcp`."""
 
 import json
 import sys
+import time
 
 import click
 
 from skilldb.cli.app import FINDINGS, App, json_option
 from skilldb.cli.output import error_line, note, print_json, table
+
+_WRITE_SIZE = 65536  # A prompt is written in pieces, so that it is never encoded all at once.
 
 
 @click.command()
@@ -52,13 +55,13 @@ def prompt(app: App, budget: int | None, task: str | None, as_json: bool) -> Non
     """
     built = app.index.prompt(app.cwd, budget=budget, task=task)
     if as_json:
-        return print_json(built)
-    for start in range(0, len(built.text), 1 << 16):  # In pieces, to spare a copy of the whole.
-        sys.stdout.write(built.text[start : start + (1 << 16)])
+        print_json(built)
+        return
+    for start in range(0, len(built.text), _WRITE_SIZE):
+        sys.stdout.write(built.text[start : start + _WRITE_SIZE])
     for what, names in (("shortened", built.shortened), ("left out", built.omitted)):
         if names and not app.quiet:
             error_line("warning", f"{what} to fit the budget ({len(names)}): {', '.join(names)}")
-    return None
 
 
 @click.command()
@@ -71,8 +74,6 @@ def watch(app: App, as_json: bool) -> None:
     Example:
       skilldb watch --json
     """
-    import time
-
     from skilldb.cli.reports import difference_json
     from skilldb.clock import iso
 

@@ -20,29 +20,40 @@ from skilldb.model.context import Context
 from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.model.skill import Skill
 from skilldb.paths import upward
-from skilldb.review.tree import OUTSIDE, Tree
+from skilldb.review.tree import OUTSIDE, Member, Tree
 from skilldb.store.store import Store
 
 
 def collect(
     tree: Tree, contactable: Container[str] | None, offline: bool = False, netrc: str | None = None
 ) -> Manifest:
-    """Remote sources are downloaded afresh. What could not be seen is added to `tree.problems`.
+    """The tree's manifest. What could not be seen is added to `tree.problems`.
 
+    The URLs whose identities are `contactable`, or all if that is None, are downloaded afresh.
     The user's home and environment play no part, so that every machine gets the same manifest.
     The exception is the file `netrc`, without which private servers could not be reached.
     """
     env = {"NETRC": netrc} if netrc else {}
     layout = listed_layout(tree.root, tree.own, agents.markers())
-    present = [a for a in agents.every() if any(layout.holding[marker] for marker in a.markers)]
-    manifest = Manifest({}, {}, {})
+    present = []
+    for agent in agents.every():
+        if any(layout.holding[marker] for marker in agent.markers):
+            present.append(agent)
+    manifest = Manifest(items={}, winners={}, configs={})
     with TemporaryDirectory(prefix="skilldb-") as home, closing(Store()) as store:
-        context = Context(tree.root, home, env, no_home=True, offline=offline, fence=tree.root)
-        context = context._replace(committable=tree, contactable=contactable)
-        query = Query(store, tuple(present), context)
-        answer = store.lookup(
-            partial(look_up_packages, query=query, layout=layout, refresh=Refresh())
+        context = Context(
+            tree.root,
+            home,
+            env,
+            no_home=True,
+            offline=offline,
+            fence=tree.root,
+            committable=tree,
+            contactable=contactable,
         )
+        query = Query(store, tuple(present), context)
+        work = partial(look_up_packages, query=query, layout=layout, refresh=Refresh())
+        answer = store.lookup(work)
         tree.problems += [each._replace(path=tree.relative(each.path)) for each in answer.problems]
         _add_configs(tree, manifest, answer)
         add_winners(manifest.winners, answer.resolutions, tree.relative)
@@ -68,29 +79,47 @@ def _add_configs(tree: Tree, manifest: Manifest, answer: Answer) -> None:
 
 
 def _add_skills(tree: Tree, manifest: Manifest, skills: dict[str, Skill]) -> None:
-    folders = {key: tree.resolve(key) for key, skill in skills.items() if not skill.origin.remote}
-    members = {key: list(tree.members(real or "")) for key, real in folders.items()}
-    hashed = {
-        f"{key}/{SKILL_FILE}": (skill.sha256, bool(skill.faults & faults.HAS_CR))
-        for key, skill in skills.items()
-        if skill.sha256 and folders.get(key) == key
-    }
-    wanted = dict.fromkeys(real for each in members.values() for _, real, _ in each if real)
-    states = tree.states(wanted, hashed)
-    files: Files
+    real_folders = {}
+    members = {}
+    already_hashed = {}  # The lookup has just read each SKILL.md.
+    for key, skill in skills.items():
+        if skill.origin.remote:
+            continue
+        real = tree.resolve(key)
+        real_folders[key] = real or ROOT
+        members[key] = list(tree.members(real or ""))
+        if skill.sha256 and real == key:
+            has_cr = bool(skill.faults & faults.HAS_CR)
+            already_hashed[f"{key}/{SKILL_FILE}"] = (skill.sha256, has_cr)
+
+    # The files of all the skills are hashed in one go.
+    wanted = []
+    for own in members.values():
+        wanted += [member.real for member in own if member.real]
+    states = tree.states(dict.fromkeys(wanted), already_hashed)
+
     for key, skill in skills.items():
         if skill.origin.remote:
             files = list_files(skill.directory).files
             files.pop(ROOT, None)
         else:
-            files = {
-                name: _linked(states.get(real or ""), link) if link else states[real or ""]
-                for name, real, link in members[key]
-                if link or real in states
-            }
-            if (folders[key] or ROOT) != key:
-                files[ROOT] = FileState(None, False, folders[key] or ROOT)
-        manifest.items[key] = item_of(skill, files)._replace(location=f"{key}/{SKILL_FILE}")
+            files = _files_of(members[key], states)
+            if real_folders[key] != key:  # The skill is reached through a link.
+                files[ROOT] = FileState(None, link=real_folders[key])
+        item = item_of(skill, files)
+        manifest.items[key] = item._replace(location=f"{key}/{SKILL_FILE}")
+
+
+def _files_of(members: list[Member], states: Files) -> Files:
+    """One skill's files by name, from the states of the real files."""
+    files = {}
+    for member in members:
+        state = states.get(member.real or "")
+        if member.link:
+            files[member.name] = _linked(state, member.link)
+        elif state:
+            files[member.name] = state
+    return files
 
 
 def _add_loose_links(tree: Tree, manifest: Manifest, answer: Answer) -> None:
@@ -107,16 +136,26 @@ def _add_loose_links(tree: Tree, manifest: Manifest, answer: Answer) -> None:
             paths.update(path for path in tree.below(real) if tree.link(path))
     for path in sorted(paths):
         parent, _, name = path.rpartition("/")
+        # Follow the links above the path, but not the one that it may be itself.
         own = "/".join(filter(None, (tree.resolve(parent), name)))
-        link = tree.link(own) if tree.has(own) else None
+        if not tree.has(own):
+            continue
+        link = tree.link(own)
         if not link or tree.is_unseen(path) or tree.has(tree.resolve(path)):
             continue
         if not any(folder in manifest.items for folder in upward(path)):
             files = {ROOT: _linked(None, link)}
-            manifest.items[path] = SkillRecord(name, "", path, "project", None, files)
+            manifest.items[path] = SkillRecord(
+                name, description="", location=path, source="project", sha256=None, files=files
+            )
 
 
 def _linked(target: FileState | None, link: str) -> FileState:
-    # An absolute target says too much about one machine to be written down.
-    shown = f"absolute path {sha256(os.fsencode(link))[:16]}" if os.path.isabs(link) else link
-    return (target or FileState(None))._replace(link=shown)
+    """The state of a link: that of the file it leads to, if any, with the link's text."""
+    if os.path.isabs(link):
+        # An absolute path reveals too much about one machine, so only its hash is locked.
+        digest = sha256(os.fsencode(link))
+        link = f"absolute path {digest[:16]}"
+    if target is None:
+        return FileState(None, link=link)
+    return target._replace(link=link)

@@ -1,4 +1,6 @@
-"""`lock` and `verify`. Neither opens the user's database."""
+"""`lock` writes the working tree's manifest to skilldb.lock, and `verify` compares the two.
+
+Neither opens the user's database."""
 
 import os
 from collections.abc import Container, Iterator
@@ -10,12 +12,14 @@ from typing import NamedTuple
 
 from skilldb import agents, limits
 from skilldb.agents.config_reader import ConfigReader
+from skilldb.agents.declaration import Agent
 from skilldb.changes.differences import Difference, compare
 from skilldb.changes.manifest import Manifest, carry_unseen, key_of
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason
 from skilldb.git.checkout import Checkout
 from skilldb.git.runner import Git
+from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import survey
 from skilldb.lookup.precedence import DUPLICATE, TIE
 from skilldb.lookup.query import Query
@@ -29,11 +33,12 @@ from skilldb.review.worktree import Worktree
 from skilldb.store.store import Store
 from skilldb.text import decode
 
-_BEARING = ("not-locked", "placeholder-in-url", "bad-url", "remote-entry-skipped")
+# The problems that mean something is left out of the lock, besides those marked `unseen`.
+_GAPS_IN_LOCK = ("not-locked", "placeholder-in-url", "bad-url", "remote-entry-skipped")
 
 
 class Locked(NamedTuple):
-    """What `lock` did."""
+    """What `lock` did: the file, how many skills it holds, and whether it had to be written."""
 
     path: str
     skills: int
@@ -41,6 +46,7 @@ class Locked(NamedTuple):
 
 
 def repository_root(context: Context) -> str:
+    """The top of the worktree that the working directory is in."""
     root = worktree_of(context.cwd)
     if root is None:
         raise SkilldbError(f"{context.cwd}: not inside a git repository")
@@ -49,7 +55,7 @@ def repository_root(context: Context) -> str:
 
 @contextmanager
 def _listing(root: str, context: Context) -> Iterator[Checkout]:
-    """Git takes long to list a large tree, so the lock and SQLAlchemy are loaded meanwhile."""
+    """Start git listing the worktree. That is slow, so SQLAlchemy and the lock load meanwhile."""
     with ExitStack() as running:
         checkout = Checkout(Git(root, context.env), "", running)
         import_module("skilldb.store.schema")
@@ -59,24 +65,27 @@ def _listing(root: str, context: Context) -> Iterator[Checkout]:
 def _survey(
     checkout: Checkout, context: Context, contactable: Container[str] | None
 ) -> tuple[Manifest, list[Problem]]:
+    """The working tree's manifest, and a problem for each thing that it leaves out."""
     tree = Worktree(checkout)
-    new = collect(tree, contactable, context.offline, context.netrc_file())
-    problems = [each for each in tree.problems if each.unseen or each.code in _BEARING]
-    problems += [
-        problem("not-locked", path, 0, "git ignores this")
-        for path in tree.ignored()
-        if any(folder in new.items for folder in upward(path)[1:])
-    ]
+    manifest = collect(tree, contactable, context.offline, context.netrc_file())
+    problems = [each for each in tree.problems if each.unseen or each.code in _GAPS_IN_LOCK]
+    for path in tree.ignored():
+        if any(folder in manifest.items for folder in _parents(path)):
+            problems.append(problem("not-locked", path, 0, "git ignores this"))
+
     markers = agents.markers()
-    problems += [
-        problem("not-locked", submodule, 0, "this is another repository with skills of its own")
-        for submodule, folders in tree.unlocked_submodules()
-        if any(
-            folder not in new.items and markers & set(folder[len(submodule) :].split("/"))
-            for folder in folders
-        )
-    ]
-    return new, problems
+    for submodule, folders in tree.unlocked_submodules():
+        for folder in folders:
+            parts = folder[len(submodule) :].split("/")
+            if folder not in manifest.items and markers.intersection(parts):
+                cause = "this is another repository with skills of its own"
+                problems.append(problem("not-locked", submodule, 0, cause))
+                break
+    return manifest, problems
+
+
+def _parents(path: str) -> list[str]:
+    return upward(path)[1:]
 
 
 def _carry_over(old: Manifest, new: Manifest, problems: list[Problem]) -> None:
@@ -84,80 +93,127 @@ def _carry_over(old: Manifest, new: Manifest, problems: list[Problem]) -> None:
     # Behind a link that leaves the repository nothing was ever locked, so nothing is carried.
     carry_unseen(old, new, [each for each in problems if each.code != "leaves-repository"])
     for each in problems:
-        for folder in upward(each.path)[1:] if each.code == "unreadable" else ():
-            name = each.path[len(folder) + 1 :]
-            if folder in new.items and folder in old.items and name in old.items[folder].files:
-                new.items[folder].files.setdefault(name, old.items[folder].files[name])
+        if each.code == "unreadable":
+            _carry_file(old, new, each.path)
+
+
+def _carry_file(old: Manifest, new: Manifest, path: str) -> None:
+    """Give an unreadable file its locked state, in each skill that holds it."""
+    for folder in _parents(path):
+        if folder not in old.items or folder not in new.items:
+            continue
+        name = path[len(folder) + 1 :]
+        locked_files = old.items[folder].files
+        if name in locked_files:
+            new.items[folder].files.setdefault(name, locked_files[name])
 
 
 def lock(query: Query) -> Locked:
+    """Write the lock, unless it is up to date."""
     root = repository_root(query.context)
-    path, before = os.path.join(root, LOCK_FILE), ""
+    path = os.path.join(root, LOCK_FILE)
+    old_text = ""
     with _listing(root, query.context) as checkout:
         with suppress(OSError):
-            before = decode(read_bytes(path, limits.LOCK_BYTES))[0]
-        lockfile.readable_format(path, before)  # A newer lock must not be written over.
-        manifest, problems = _survey(checkout, query.context, None)
+            old_text, _ = decode(read_bytes(path, limits.LOCK_BYTES))
+        lockfile.readable_format(path, old_text)  # A newer lock must not be written over.
+        manifest, problems = _survey(checkout, query.context, contactable=None)
     if any(each.unseen for each in problems):
         with suppress(SkilldbError):
-            _carry_over(lockfile.loads(path, before), manifest, problems)
+            _carry_over(lockfile.loads(path, old_text), manifest, problems)
     query.warn(problems)
     text = lockfile.dumps(manifest)
-    changed = text != before.replace("\r\n", "\n")
+    changed = text != old_text.replace("\r\n", "\n")
     if changed:
-        # Replaced whole: a kill leaves the old lock, and a link called so is not written through.
-        draft = f"{path}.{os.getpid()}.tmp"
-        try:
-            with open(draft, "x", encoding="ascii", newline="\n") as file:
-                file.write(text)
-            os.replace(draft, path)
-        except OSError as error:
-            with suppress(OSError):
-                os.unlink(draft)
-            raise SkilldbError(f"{path}: cannot be written ({reason(error)})") from None
+        _replace_file(path, text)
     return Locked(path, len(manifest.items), changed)
 
 
+def _replace_file(path: str, text: str) -> None:
+    """Write by renaming, so that a crash leaves the old file, and a link is not followed."""
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "x", encoding="ascii", newline="\n") as file:
+            file.write(text)
+        os.replace(draft, path)
+    except OSError as error:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise SkilldbError(f"{path}: cannot be written ({reason(error)})") from None
+
+
 def verify(query: Query, local: bool) -> list[Difference]:
+    """How the working tree differs from the lock. `local` adds the user's displacing skills."""
     root = repository_root(query.context)
     with _listing(root, query.context) as checkout:
         old = lockfile.read(os.path.join(root, LOCK_FILE))
-        locked_urls = {url for keys in old.configs.values() for url in keys.get("url_ids", ())}
+        locked_urls: set[str] = set()
+        for keys in old.configs.values():
+            locked_urls.update(keys.get("url_ids", ()))
         new, problems = _survey(checkout, query.context, locked_urls)
     _carry_over(old, new, problems)
     query.warn(problems)
-    displaced = _displacements(query, root, old, locked_urls) if local else ()
-    return [*compare(old, new), *displaced]
+    displacements = []
+    if local:
+        displacements = _displacements(query, root, old, locked_urls)
+    return [*compare(old, new), *displacements]
 
 
 def _displacements(
     query: Query, root: str, locked: Manifest, locked_urls: set[str]
-) -> Iterator[Difference]:
-    """Skills that are not locked, and that win over a locked one for this user."""
+) -> list[Difference]:
+    """Skills that are not locked, and that win over a locked one for this user.
 
-    def short(key: str) -> str:
-        return os.path.relpath(key, root) if within(key, root) else key
+    Each agent has a lookup of its own, because each may contact different URLs, and because a
+    lookup for several would only warn of a broken config file. They share one store, so a source
+    is still parsed only once.
+    """
+    locked_agents: set[str] = set()
+    for by_agent in locked.winners.values():
+        locked_agents.update(by_agent)
 
-    locked_for = {agent for by_agent in locked.winners.values() for agent in by_agent}
+    differences: list[Difference] = []
     with TemporaryDirectory(prefix="skilldb-") as cache, closing(Store()) as store:
-        for agent in (agent for agent in agents.every() if agent.name in locked_for):
-            context = query.context._replace(env={**query.context.env, "XDG_CACHE_HOME": cache})
-            # The user's own URLs are those in effect where no project has a say.
-            own = agent.plan(ConfigReader(context), context._replace(cwd=cache)).sources
-            allowed = locked_urls | {place.remote.identity for place in own if place.remote}
+        context = query.context._replace(env={**query.context.env, "XDG_CACHE_HOME": cache})
+        for agent in agents.every():
+            if agent.name not in locked_agents:
+                continue
+            allowed = locked_urls | _personal_urls(agent, context, empty_folder=cache)
             personal = Query(store, (agent,), context._replace(contactable=allowed))
-            found = store.lookup(partial(survey, query=personal, whole_repository=True))
-            query.warn(p for p in found.problems if p.unseen and not within(p.path, root))
-            query.warn(p for p in found.problems if p.code == "package-skipped")
-            displaced: dict[tuple[str, str, str], list[str]] = {}
-            for plan, candidates, _ in found.resolutions:
-                for winner, loser in _takeovers(candidates):
-                    mine, theirs = short(key_of(winner)), short(key_of(loser))
-                    if mine not in locked.items and theirs in locked.items:
-                        key = (winner.name, mine, theirs)
-                        displaced.setdefault(key, []).append(short(plan.context.cwd))
-            for (name, mine, theirs), packages in displaced.items():
-                yield Difference("winner", name, mine, theirs, (), packages, [agent.name])
+            answer = store.lookup(partial(survey, query=personal, whole_repository=True))
+            unseen = [each for each in answer.problems if each.unseen]
+            query.warn(each for each in unseen if not within(each.path, root))
+            query.warn(each for each in answer.problems if each.code == "package-skipped")
+            differences += _displacements_for(agent, answer, root, locked)
+    return differences
+
+
+def _personal_urls(agent: Agent, context: Context, empty_folder: str) -> set[str]:
+    """The identities of the user's own URLs: those in effect in a folder with no project."""
+    plan = agent.plan(ConfigReader(context), context._replace(cwd=empty_folder))
+    return {source.remote.identity for source in plan.sources if source.remote}
+
+
+def _displacements_for(
+    agent: Agent, answer: Answer, root: str, locked: Manifest
+) -> Iterator[Difference]:
+    """One difference for each pair of skills, with all the packages in which it holds."""
+
+    def as_locked(path: str) -> str:
+        return os.path.relpath(path, root) if within(path, root) else path
+
+    displaced: dict[tuple[str, str, str], list[str]] = {}
+    for resolution in answer.resolutions:
+        package = as_locked(resolution.plan.context.cwd)
+        for winner, loser in _takeovers(resolution.candidates):
+            winner_key = as_locked(key_of(winner))
+            loser_key = as_locked(key_of(loser))
+            if winner_key not in locked.items and loser_key in locked.items:
+                displaced.setdefault((winner.name, winner_key, loser_key), []).append(package)
+    for (name, winner_key, loser_key), packages in displaced.items():
+        yield Difference(
+            "winner", name, winner_key, previous=loser_key, packages=packages, agents=[agent.name]
+        )
 
 
 def _takeovers(candidates: list[Skill]) -> Iterator[tuple[Skill, Skill]]:

@@ -20,15 +20,20 @@ from skilldb.store.schema import (
     sources,
     texts,
 )
+from skilldb.store.sources import READ_ANEW
 
 
 def counts(database: Database) -> dict[str, int]:
-    tables = (sources, skills, texts, files, changes, remote_sources)
-    core = database.core
-    return {t.name: core.execute(select(func.count()).select_from(t)).scalar_one() for t in tables}
+    """The number of rows in each of the main tables."""
+    found = {}
+    for table in (sources, skills, texts, files, changes, remote_sources):
+        query = select(func.count()).select_from(table)
+        found[table.name] = database.core.execute(query).scalar_one()
+    return found
 
 
 def backup(database: Database, target: str) -> None:
+    """Write a consistent copy to a new file that only the user can read."""
     try:
         os.close(os.open(target, os.O_CREAT | os.O_EXCL, 0o600))
     except OSError as error:
@@ -43,10 +48,10 @@ def backup(database: Database, target: str) -> None:
 
 
 def distrust(database: Database) -> None:
-    """Make the next pass read everything again. What it compares with, and history, stay."""
+    """Make the next pass read everything again. The rows stay, so only real changes are logged."""
     core = database.core
     with database.writing():
-        core.execute(update(sources).values(parser=0, paths=b"", kinds=b"", stamps=b""))
+        core.execute(update(sources).values(parser=READ_ANEW, paths=b"", kinds=b"", stamps=b""))
         core.execute(update(configs).values(digest=""))
         core.execute(update(inventories).values(paths=b"", stamps=b""))
         clear_search(database)
@@ -54,6 +59,7 @@ def distrust(database: Database) -> None:
 
 
 def clear_search(database: Database) -> None:
+    """Empty the full-text tables. The next search fills them again."""
     database.core.execute(delete(searchable))
     for table in schema.FULL_TEXT:
         database.raw.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")

@@ -7,9 +7,10 @@ from skilldb.errors import DamagedDatabaseError
 from skilldb.model import faults
 from skilldb.store import checksums, schema
 from skilldb.store.database import REVISION, Database, failure
+from skilldb.store.sources import READ_ANEW
 
 _JSON_COLUMNS = (("configs", "keys"), ("baselines", "manifest"))
-# The text of such a file is not stored.
+# The text of a file with one of these faults is not stored.
 _UNSTORED = faults.NO_HEADER | faults.UNUSABLE | faults.LINKED_FILE
 
 
@@ -36,22 +37,41 @@ def _structure(database: Database) -> Iterator[str]:
 
 
 def _contents(database: Database) -> Iterator[str]:
+    yield from _cut_off_rows(database)
+    yield from _orphans(database)
+    yield from _sources(database)
+    yield from _texts(database)
+    yield from _json_values(database)
+    yield from _search_index(database)
+
+
+def _cut_off_rows(database: Database) -> Iterator[str]:
     for table in schema.metadata.tables.values():
         # Reading each value fails if a column is missing, or if a text is not UTF-8.
-        columns = [column.name for column in table.columns]
-        rows = database.raw.execute(f"SELECT {', '.join(columns)} FROM {table.name}")
-        if any(is_cut_off(value) for row in rows for value in row) and table is not schema.skills:
-            yield f"a row of {table.name} is damaged"
+        columns = ", ".join(column.name for column in table.columns)
+        rows = database.raw.execute(f"SELECT {columns} FROM {table.name}")
+        has_cut_off_value = any(is_cut_off(value) for row in rows for value in row)
         rows.close()
+        # A skill's own text may end in zeros. Its row is covered by its source's checksum.
+        if has_cut_off_value and table is not schema.skills:
+            yield f"a row of {table.name} is damaged"
 
-    orphans = database.rows("PRAGMA foreign_key_check")
-    yield from sorted({f"a row of {row[0]} has lost its row of {row[2]}" for row in orphans})
 
-    query = "SELECT id, path, checksum FROM sources WHERE parser != 0"
-    for source_id, path, checksum in database.rows(query):
+def _orphans(database: Database) -> list[str]:
+    found = set()
+    for table, _, parent, _ in database.rows("PRAGMA foreign_key_check"):
+        found.add(f"a row of {table} has lost its row of {parent}")
+    return sorted(found)
+
+
+def _sources(database: Database) -> Iterator[str]:
+    query = "SELECT id, path, checksum FROM sources WHERE parser != ?"
+    for source_id, path, checksum in database.rows(query, (READ_ANEW,)):
         if checksums.of_source(database, source_id) != checksum:
             yield f"the rows of {path} are damaged"
 
+
+def _texts(database: Database) -> Iterator[str]:
     for (sha256,) in database.rows(f"SELECT sha256 FROM texts WHERE {damaged_text(database)}"):
         yield f"the text {sha256} is damaged"
     query = (
@@ -61,16 +81,15 @@ def _contents(database: Database) -> Iterator[str]:
     for (folder,) in database.rows(query, (_UNSTORED,)):
         yield f"the text of {folder} is missing"
 
-    for name, column in _JSON_COLUMNS:
-        for (text,) in database.raw.execute(f"SELECT {column} FROM {name}").fetchall():
-            if not is_json(text):
-                yield f"a row of {name} is damaged"
 
-    yield from _search_index(database)
+def _json_values(database: Database) -> Iterator[str]:
+    for table, column in _JSON_COLUMNS:
+        for (text,) in database.raw.execute(f"SELECT {column} FROM {table}").fetchall():
+            if not is_json(text):
+                yield f"a row of {table} is damaged"
 
 
 def _search_index(database: Database) -> Iterator[str]:
-    query = "SELECT count(*) FROM {}"
     for table in schema.FULL_TEXT:
         # Counting the terms decodes every page of the index, and writes nothing.
         database.raw.execute(
@@ -78,9 +97,9 @@ def _search_index(database: Database) -> Iterator[str]:
             f" USING fts5vocab(main, {table}, row)"
         )
         database.rows(f"SELECT sum(cnt) FROM {table}_terms")
-        if database.rows(query.format(f"{table}_docsize")) != database.rows(
-            query.format("searchable")
-        ):
+        indexed = database.rows(f"SELECT count(*) FROM {table}_docsize")
+        expected = database.rows("SELECT count(*) FROM searchable")
+        if indexed != expected:
             yield "the search index is damaged"
 
 

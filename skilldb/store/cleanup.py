@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, union
 
-from skilldb.model.source import URLS
+from skilldb.model.source import URLS, SourceKey
 from skilldb.store import remotes
 from skilldb.store.admin import clear_search
 from skilldb.store.database import Database
@@ -37,7 +37,9 @@ _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
 class Holdings(NamedTuple):
-    sources: list[tuple[str, bool]]
+    """The folders, files and URLs that the database has rows for."""
+
+    sources: list[SourceKey]
     configs: dict[str, list[str]]  # The URLs that each file lists.
     remotes: dict[str, str]  # Each identity's URL, as shown.
     versions: set[tuple[str, str, str]]  # Identity, entry and version.
@@ -49,7 +51,7 @@ class Room:
     """Runs steps that may fail for lack of disk space, and remembers whether one did."""
 
     def __init__(self) -> None:
-        self.shortage: str | None = None  # In SQLite's words.
+        self.shortage: str | None = None  # SQLite's message, if a step ran out of space.
 
     @contextmanager
     def permitting(self) -> Iterator[None]:
@@ -65,18 +67,25 @@ class Room:
 
 def holdings(database: Database) -> Holdings:
     """What the database knows of that may have gone from the disk. Writes nothing."""
-    run, entry = database.core.execute, remote_entries.c
+    run = database.core.execute
     with database.reading():
         urls: dict[str, list[str]] = {}
         for path, keys in run(select(configs.c.path, configs.c["keys"])):
-            urls.setdefault(path, []).extend(json.loads(keys).get(URLS, []))
+            listed = json.loads(keys).get(URLS, [])
+            urls.setdefault(path, []).extend(listed)
+        source_keys = select(sources.c.path, sources.c.hidden)
+        versions = select(
+            remote_entries.c.identity, remote_entries.c.name, remote_entries.c.version
+        )
+        folders = select(inventories.c.skill, inventories.c.folder)
+        scopes = select(baselines.c.scope).order_by(baselines.c.scope)
         return Holdings(
-            [(path, hidden) for path, hidden in run(select(sources.c.path, sources.c.hidden))],
-            urls,
-            {row.identity: row.shown for row in run(select(remote_sources))},
-            {tuple(row) for row in run(select(entry.identity, entry.name, entry.version))},
-            {row[0]: row[1] for row in run(select(inventories.c.skill, inventories.c.folder))},
-            [row.scope for row in run(select(baselines.c.scope).order_by(baselines.c.scope))],
+            sources=[(row.path, row.hidden) for row in run(source_keys)],
+            configs=urls,
+            remotes={row.identity: row.shown for row in run(select(remote_sources))},
+            versions={(row.identity, row.name, row.version) for row in run(versions)},
+            inventories={row.skill: row.folder for row in run(folders)},
+            scopes=[row.scope for row in run(scopes)],
         )
 
 
@@ -111,7 +120,8 @@ def drop_remote(database: Database, identity: str, cache_paths: Collection[str])
 def drop_stale_search(database: Database) -> None:
     """Empty the search tables if they hold a text that no file has. The next search fills them."""
     current = select(skills.c.sha256).where(skills.c.sha256.is_not(None))
-    unused = func.substr(searchable.c["key"], 1, 64).not_in(current)
+    sha256 = func.substr(searchable.c["key"], 1, 64)  # A key starts with the text's hash.
+    unused = sha256.not_in(current)
     core = database.core
     with database.writing():
         if core.scalar(select(searchable.c.id).where(unused).limit(1)):
@@ -123,6 +133,7 @@ def _is_old_event(before: float) -> ColumnElement[bool]:
 
 
 def _is_unneeded_text(before: float, kept_events: ColumnElement[bool]) -> ColumnElement[bool]:
+    """The old texts that no current skill and none of the kept events refers to."""
     needed = [select(skills.c.sha256).where(skills.c.sha256.is_not(None))]
     for column in (changes.c.sha256, changes.c.previous_sha256):
         needed.append(select(column).where(column.is_not(None), kept_events))
@@ -147,7 +158,8 @@ def prune_history(database: Database, before: float, room: Room) -> tuple[int, i
     unneeded = _delete_in_batches(database, texts, _is_unneeded_text(before, any_event), room)
     has_events = exists().where(changes.c.pass_id == passes.c.id)
     is_current = passes.c.id.in_(select(sources.c.generation))
-    _delete_in_batches(database, passes, (passes.c.at < before) & ~has_events & ~is_current, room)
+    is_unneeded_pass = (passes.c.at < before) & ~has_events & ~is_current
+    _delete_in_batches(database, passes, is_unneeded_pass, room)
     return events, unneeded
 
 
@@ -155,7 +167,8 @@ def _delete_in_batches(
     database: Database, table: Table, condition: ColumnElement[bool], room: Room
 ) -> int:
     """Delete rows, oldest first, and count them. A batch that does not fit is tried smaller."""
-    deleted, size = 0, _BATCH_ROWS
+    deleted = 0
+    size = _BATCH_ROWS
     while True:
         batch = select(table.c.id).where(condition).order_by(table.c.id).limit(size)
         attempt = Room()
@@ -175,8 +188,10 @@ def _delete_in_batches(
 def vacuum(database: Database) -> None:
     """Shrink the file if there is room for a copy. If not, later writes reuse its free pages."""
     with Room().permitting():
-        if not database.rows("PRAGMA freelist_count")[0][0]:
+        [(free_pages,)] = database.rows("PRAGMA freelist_count")
+        if not free_pages:
             return
+        # Let the copy go to disk, as it may be too large for memory.
         database.raw.executescript("PRAGMA temp_store = file; PRAGMA cache_spill = on")
         try:
             database.raw.execute("VACUUM")

@@ -1,4 +1,7 @@
-"""The full-text tables. They are filled by the first search that needs a text."""
+"""The full-text tables. They are filled by the first search that needs a text.
+
+HEAD indexes names and descriptions, and WHOLE the bodies too. `searchable` gives each text's key
+the row number that it has in both."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -7,21 +10,24 @@ from zlib import crc32
 from skilldb.store import checksums
 from skilldb.store.database import Database
 
-HEAD, WHOLE = "search_head", "search_whole"
+HEAD = "search_head"
+WHOLE = "search_whole"
 
 
 def key(sha256: str | None, name: str) -> str:
-    """One text can go by several names, as some agents name a skill after its folder."""
+    """What a text is indexed under. The name counts, as some agents take it from the folder."""
     return f"{sha256}{crc32(name.encode()):x}"
 
 
 def require_sound(database: Database) -> None:
-    """FTS5 reads a damaged page as one with fewer matches. Each connection checks them once."""
-    if "search" not in database.checked:
-        parts = ("data", "idx", "docsize", "config")
-        tables = [f"{table}_{part}" for table in (HEAD, WHOLE) for part in parts]
-        checksums.require_sound(database, "searchable", *tables)
-        database.checked.add("search")
+    """Check the tables, once for each connection. FTS5 would silently miss matches if damaged."""
+    if "search" in database.checked:
+        return
+    tables = ["searchable"]
+    for table in (HEAD, WHOLE):
+        tables += [f"{table}_{part}" for part in ("data", "idx", "docsize", "config")]
+    checksums.require_sound(database, *tables)
+    database.checked.add("search")
 
 
 def ids(database: Database, keys: Sequence[str]) -> list[int | None]:
@@ -30,24 +36,25 @@ def ids(database: Database, keys: Sequence[str]) -> list[int | None]:
         "SELECT searchable.id FROM json_each(?) AS wanted"
         " LEFT JOIN searchable ON searchable.key = wanted.value"
     )
-    return [row[0] for row in database.rows(query, (json.dumps(keys),))]
+    return [row_id for (row_id,) in database.rows(query, (json.dumps(keys),))]
 
 
 def add(database: Database, documents: Iterable[tuple[str, str, str, str]]) -> None:
-    """Each is a key, a name, a description and a body."""
-    run = database.raw.execute
+    """Index the documents that are new. Each is a key, a name, a description and a body."""
+    insert_key = "INSERT OR IGNORE INTO searchable (key) VALUES (?)"
+    heads = []
+    wholes = []
     with database.writing():
-        added = []
-        for document_key, *columns in documents:
-            row = run("INSERT OR IGNORE INTO searchable (key) VALUES (?)", (document_key,))
-            if row.rowcount:
-                added.append((row.lastrowid, *columns))
+        for document_key, name, description, body in documents:
+            cursor = database.raw.execute(insert_key, (document_key,))
+            if cursor.rowcount:
+                heads.append((cursor.lastrowid, name, description))
+                wholes.append((cursor.lastrowid, name, description, body))
         database.raw.executemany(
-            f"INSERT INTO {HEAD} (rowid, name, description) VALUES (?, ?, ?)",
-            [row[:3] for row in added],
+            f"INSERT INTO {HEAD} (rowid, name, description) VALUES (?, ?, ?)", heads
         )
         database.raw.executemany(
-            f"INSERT INTO {WHOLE} (rowid, name, description, body) VALUES (?, ?, ?, ?)", added
+            f"INSERT INTO {WHOLE} (rowid, name, description, body) VALUES (?, ?, ?, ?)", wholes
         )
 
 
@@ -55,14 +62,19 @@ def scores(
     database: Database, table: str, terms: Sequence[str], weights: Sequence[float], among: str
 ) -> list[tuple[int, float]]:
     """BM25 of the rows that match any term. `among` is a JSON array of the rows to consider."""
+    if not terms:
+        return []
+    weight_list = ", ".join(map(str, weights))
+    # The plus sign stops SQLite from running the match again for each of those rows.
     query = (
-        f"SELECT rowid, -bm25({table}, {', '.join(map(str, weights))}) FROM {table}"
+        f"SELECT rowid, -bm25({table}, {weight_list}) FROM {table}"
         f" WHERE {table} MATCH ? AND +rowid IN (SELECT value FROM json_each(?))"
     )
-    return database.rows(query, (" OR ".join(terms), among)) if terms else []
+    return database.rows(query, (" OR ".join(terms), among))
 
 
 def occurs(database: Database, table: str, term: str, among: frozenset[int | None]) -> bool:
+    """Whether the term matches any of these rows."""
     rows = database.raw.execute(f"SELECT rowid FROM {table} WHERE {table} MATCH ?", (term,))
     try:
         return any(row in among for (row,) in rows)
@@ -76,4 +88,5 @@ def vocabulary(database: Database, table: str, start: str) -> list[str]:
         f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_terms USING fts5vocab(main, {table}, row)"
     )
     query = f"SELECT term FROM {table}_terms WHERE term >= ? AND term < ?"
-    return [row[0] for row in database.rows(query, (start, start + "\U0010ffff"))]
+    end = start + "\U0010ffff"  # The last character in Unicode.
+    return [term for (term,) in database.rows(query, (start, end))]

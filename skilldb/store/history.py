@@ -1,4 +1,6 @@
-"""Queries over the log of changes."""
+"""Reading the log of changes. Each row is an event with the pass that found it.
+
+`events.py` writes the log."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -17,9 +19,11 @@ from skilldb.text import well_formed
 def _select(
     database: Database, *conditions: ColumnElement[bool], limit: int | None = None
 ) -> Sequence[Row[Any]]:
-    """Newest first."""
+    """The events that meet all the conditions, newest first."""
+    columns = [*passes.columns, *changes.columns]
+    without_ids = [column for column in columns if column.name not in ("id", "pass_id")]
     query = (
-        select(*list(passes.columns)[1:], *list(changes.columns)[2:])
+        select(*without_ids)
         .join_from(passes, changes)
         .where(*conditions)
         .order_by(changes.c.id.desc())
@@ -29,7 +33,7 @@ def _select(
 
 
 def _is_news() -> ColumnElement[bool]:
-    """The first hash of a supporting file is there for `where`, and is no event to report."""
+    """Leaves out the first sight of a supporting file, which is logged only for `where`."""
     return changes.c.file.is_(None) | (changes.c.event != "first-seen")
 
 
@@ -41,13 +45,15 @@ def log(
     until: float | None,
     limit: int | None,
 ) -> Sequence[Row[Any]]:
-    """`scope` is a repository and some sources; None is everywhere."""
+    """The events for `skilldb log`. `scope` is a repository and some sources, or None for all."""
     conditions = [_is_news()]
     if scope:
         repository, paths = scope
         nearby: list[ColumnElement[bool]] = [passes.c.source.in_(paths)]
-        nearby += [passes.c.repository == repository] if repository else []
-        conditions.append(changes.c.pass_id.in_(select(passes.c.id).where(or_(*nearby))))
+        if repository:
+            nearby.append(passes.c.repository == repository)
+        nearby_passes = select(passes.c.id).where(or_(*nearby))
+        conditions.append(changes.c.pass_id.in_(nearby_passes))
     if name is not None:
         name = well_formed(name)
         named = (changes.c.name == name) | (changes.c.previous_name == name)
@@ -62,28 +68,38 @@ def log(
 def of_skill(database: Database, source: str, folder: str, name: str) -> Sequence[Row[Any]]:
     """What happened in and around one source to this folder, or to any that had this name."""
     related = (changes.c.folder == folder) | (changes.c.name == name)
-    return _select(
-        database, passes.c.source.in_(overlapping(database, source)), related, _is_news()
-    )
+    nearby = passes.c.source.in_(overlapping(database, source))
+    return _select(database, nearby, related, _is_news())
+
+
+def _hash_starts_with(table: Table, prefix: str) -> ColumnElement[bool]:
+    """Written as a range, so that the index is used. "g" sorts after every hex digit."""
+    return (table.c.sha256 >= prefix) & (table.c.sha256 < prefix + "g")
 
 
 def with_hash(database: Database, prefix: str) -> Sequence[Row[Any]]:
-    return _select(database, changes.c.sha256 >= prefix, changes.c.sha256 < prefix + "g")
+    """The events that left a file with a hash that starts with `prefix`."""
+    return _select(database, _hash_starts_with(changes, prefix))
 
 
 def current_with_hash(database: Database, prefix: str) -> list[tuple[str, str, str]]:
     """The folder, file and hash of what is indexed now, even if the log of it was pruned."""
-
-    def matching(table: Table) -> ColumnElement[bool]:
-        return (table.c.sha256 >= prefix) & (table.c.sha256 < prefix + "g")
-
-    run = database.core.execute
-    own = select(sources.c.path, skills.c.folder, skills.c.sha256).join_from(skills, sources)
-    more = select(inventories.c.folder, files.c.path, files.c.sha256).join_from(files, inventories)
-    found = [
-        (f"{s}/{f}".rstrip("/"), "SKILL.md", h) for s, f, h in run(own.where(matching(skills)))
-    ]
-    return found + [(folder, path, h) for folder, path, h in run(more.where(matching(files)))]
+    indexed = (
+        select(sources.c.path, skills.c.folder, skills.c.sha256)
+        .join_from(skills, sources)
+        .where(_hash_starts_with(skills, prefix))
+    )
+    scanned = (
+        select(inventories.c.folder, files.c.path, files.c.sha256)
+        .join_from(files, inventories)
+        .where(_hash_starts_with(files, prefix))
+    )
+    found = []
+    for source, folder, sha256 in database.core.execute(indexed):
+        found.append((f"{source}/{folder}".rstrip("/"), "SKILL.md", sha256))
+    for folder, path, sha256 in database.core.execute(scanned):
+        found.append((folder, path, sha256))
+    return found
 
 
 def moves(database: Database, paths: Collection[str]) -> dict[tuple[str, str], str]:
@@ -93,7 +109,7 @@ def moves(database: Database, paths: Collection[str]) -> dict[tuple[str, str], s
 
 
 def whole_text(database: Database, sha256: str | None) -> str | None:
-    """None where the text is not stored."""
+    """The SKILL.md that had this hash, or None if its text is not stored."""
     (text,) = texts.load(database, [sha256])
     if text is None:
         return None

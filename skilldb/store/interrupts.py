@@ -1,4 +1,4 @@
-"""Surviving Ctrl-C, or any exception from a signal handler, which can land between any steps."""
+"""Cleaning up after Ctrl-C, or another signal's exception, which can arrive at any line."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,10 @@ from skilldb.errors import SkilldbError
 
 
 class ResetIfCutShort:
-    """Calls `reset` if the block ends with an exception that is not one of ours.
+    """A context manager that calls `reset` if its block raises anything but a SkilldbError.
 
-    It is no generator, as an interrupted one would be finalised at some later time.
+    It does not use `contextlib.contextmanager`, because an interrupted generator would run its
+    cleanup only later, when it is garbage collected.
     """
 
     def __init__(self, reset: Callable[[], None]) -> None:

@@ -17,6 +17,7 @@ _ALEMBIC_LOCK = threading.Lock()  # Alembic keeps its state in globals.
 
 
 def alembic_config(database: Database) -> "Config":
+    """Alembic's settings for running the shipped migrations on this connection."""
     from alembic.config import Config
 
     config = Config(attributes={"connection": database.core})
@@ -28,14 +29,14 @@ def alembic_config(database: Database) -> "Config":
 def upgrade(database: Database, revision: str = REVISION) -> None:
     """Apply the migrations up to `revision`."""
     _refuse_newer(database)
-    # A migration would carry damage over, and put fresh checksums on it.
+    # Check first: a migration would copy damaged rows, and give them valid checksums.
     if database.revision() and database.rows("PRAGMA integrity_check(1)") != [("ok",)]:
         raise database.damaged("it fails SQLite's integrity check")
     from alembic import command
 
     config = alembic_config(database)
     database.raw.execute(f"PRAGMA page_size = {PAGE_SIZE}")
-    # The lock comes first, and the revision is read again under it: others may be starting too.
+    # Another process may be upgrading too, so the revision is read again under the write lock.
     with _ALEMBIC_LOCK, database.writing():
         _refuse_newer(database)
         if database.revision() is None and database.path:
