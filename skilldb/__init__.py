@@ -9,7 +9,8 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "index": ("Index",),
     "errors": ("ConfigError", "DatabaseError", "NotFoundError", "SkilldbError"),
-    "model.skill": ("Permission", "Skill", "SkillState", "SkillStatus"),
+    "model.skill": ("Invoker", "Permission", "Skill", "SkillState", "SkillStatus"),
+    "model.fix": ("Fix",),
     "model.source": ("SourceKind",),
     "model.problems": ("Problem", "Severity"),
     "fs.skill_files": ("FileState",),
@@ -21,12 +22,15 @@ _PUBLIC = {
     "changes.log": ("Change",),
     "changes.manifest": ("SkillRecord",),
     "changes.where": ("Sighting",),
-    "audit.absence": ("Absence",),
+    "audit.doctor.checkup": ("Findings",),
+    "audit.doctor.fixing": ("Mending",),
     "audit.comparison": ("AgentsRow",),
     "audit.provenance": ("Claim", "GitOrigin", "Provenance"),
     "audit.remotes": ("RemoteState", "RemoteStatus"),
     "audit.shadows": ("Copy", "Likeness", "Repeat"),
-    "audit.why": ("Explanation", "SourceLine", "Verdict"),
+    "audit.why.absence": ("Absence",),
+    "audit.why.explanation": ("Explanation", "SourceLine"),
+    "audit.why.verdict": ("Verdict",),
     "review.gate": ("Locked",),
     "serve.prompt": ("Prompt",),
     "serve.search": ("Hit",),
@@ -37,8 +41,9 @@ _PUBLIC = {
 if TYPE_CHECKING:
     from skilldb.admin.database import DatabaseStatus as DatabaseStatus
     from skilldb.admin.gc import Collected as Collected
-    from skilldb.audit.absence import Absence as Absence
     from skilldb.audit.comparison import AgentsRow as AgentsRow
+    from skilldb.audit.doctor.checkup import Findings as Findings
+    from skilldb.audit.doctor.fixing import Mending as Mending
     from skilldb.audit.provenance import Claim as Claim
     from skilldb.audit.provenance import GitOrigin as GitOrigin
     from skilldb.audit.provenance import Provenance as Provenance
@@ -47,9 +52,10 @@ if TYPE_CHECKING:
     from skilldb.audit.shadows import Copy as Copy
     from skilldb.audit.shadows import Likeness as Likeness
     from skilldb.audit.shadows import Repeat as Repeat
-    from skilldb.audit.why import Explanation as Explanation
-    from skilldb.audit.why import SourceLine as SourceLine
-    from skilldb.audit.why import Verdict as Verdict
+    from skilldb.audit.why.absence import Absence as Absence
+    from skilldb.audit.why.explanation import Explanation as Explanation
+    from skilldb.audit.why.explanation import SourceLine as SourceLine
+    from skilldb.audit.why.verdict import Verdict as Verdict
     from skilldb.changes.differences import Difference as Difference
     from skilldb.changes.differences import DifferenceKind as DifferenceKind
     from skilldb.changes.differences import FileChange as FileChange
@@ -64,8 +70,10 @@ if TYPE_CHECKING:
     from skilldb.git.history import FolderStatus as FolderStatus
     from skilldb.index import Index as Index
     from skilldb.lookup.permissions import Rule as Rule
+    from skilldb.model.fix import Fix as Fix
     from skilldb.model.problems import Problem as Problem
     from skilldb.model.problems import Severity as Severity
+    from skilldb.model.skill import Invoker as Invoker
     from skilldb.model.skill import Permission as Permission
     from skilldb.model.skill import Skill as Skill
     from skilldb.model.skill import SkillState as SkillState

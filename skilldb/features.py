@@ -10,7 +10,9 @@ from skilldb.locks import ForkSafeLock
 
 _MODULES = {
     "admin": ("database", "gc"),
-    "audit": ("comparison", "doctor", "provenance", "remotes", "shadows", "why"),
+    "audit": ("comparison", "provenance", "remotes", "shadows"),
+    "audit.doctor": ("checkup", "fixing"),
+    "audit.why": ("explanation",),
     "changes": ("log", "scan", "watch", "where"),
     "lookup": ("permissions",),
     "review": ("diff", "gate"),
@@ -23,11 +25,12 @@ if TYPE_CHECKING:
     from skilldb.admin import database as database
     from skilldb.admin import gc as gc
     from skilldb.audit import comparison as comparison
-    from skilldb.audit import doctor as doctor
     from skilldb.audit import provenance as provenance
     from skilldb.audit import remotes as remotes
     from skilldb.audit import shadows as shadows
-    from skilldb.audit import why as why
+    from skilldb.audit.doctor import checkup as checkup
+    from skilldb.audit.doctor import fixing as fixing
+    from skilldb.audit.why import explanation as explanation
     from skilldb.changes import log as log
     from skilldb.changes import scan as scan
     from skilldb.changes import watch as watch

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Self
 
 import skilldb  # Result types are named through it, so that each loads only when asked for.
 from skilldb import agents, features
+from skilldb.agents.config_reader import ConfigReader
 from skilldb.errors import SkilldbError
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.open_index import OpenIndex
 from skilldb.lookup.query import Query
 from skilldb.model.context import Context
-from skilldb.model.problems import Problem, Warn, ignore
+from skilldb.model.problems import Warn, ignore
 from skilldb.model.skill import Skill
-from skilldb.paths import StrPath, absolute
+from skilldb.paths import StrPath, absolute, physical
 from skilldb.store.store import Store
 
 Cwd = StrPath | None
@@ -26,6 +27,9 @@ When = str | datetime | None  # An age such as "7d", or a date.
 
 class Index:
     """The skills of every repository of one user. Safe to share between threads.
+
+    With no `agent`, lookups are 0x0's where that is used and otherwise all agents', and audits
+    cover all agents. `dirs` makes those folders the only sources.
 
     `cwd` is the folder asked about, by default the process's. The environment is read once, here.
     `on_warning` gets each problem that bears on an answer. With `events=False`, every call runs
@@ -37,6 +41,7 @@ class Index:
         db: StrPath | None = None,
         *,
         agent: str | None = None,
+        dirs: Iterable[StrPath] = (),
         no_home: bool = False,
         offline: bool = False,
         env: Mapping[str, str] | None = None,
@@ -45,14 +50,36 @@ class Index:
     ) -> None:
         env = dict(os.environ if env is None else env)
         home = os.path.abspath(env.get("HOME") or os.path.expanduser("~"))
-        context = Context("", home, env, no_home, offline)
+        self._choice = agent or env.get("SKILLDB_AGENT") or None
+        self._context = context = Context(
+            "",
+            home,
+            env,
+            no_home,
+            offline,
+            dirs=tuple(map(_source_folder, dirs)),
+            agent_is_chosen=self._choice is not None,
+            search_repository=self._choice == "cursor",
+        )
         chosen = db or env.get("SKILLDB_DB")
         default = os.path.join(context.xdg("XDG_STATE_HOME", ".local/state"), "skilldb", "index.db")
         path = os.path.normpath(absolute(os.path.expanduser(chosen))) if chosen else default
-        chosen_agents = (agents.named(agent or env.get("SKILLDB_AGENT") or agents.DEFAULT),)
         self._on_warning = on_warning
         self._store = Store(path, on_warning or ignore, is_default=path == default)
-        self._open = OpenIndex(Query(self._store, chosen_agents, context), events)
+        self._use_events = events
+        self._opened: dict[str | None, OpenIndex] = {}
+        self._open = self._open_for(None)
+
+    def _open_for(self, default: str | None) -> OpenIndex:
+        """The lookups for the user's choice of agent, or else for `default`."""
+        choice = self._choice or default
+        if choice not in self._opened:
+            query = Query(self._store, agents.chosen(choice) if choice else (), self._context)
+            self._opened.setdefault(choice, OpenIndex(query, self._use_events))
+        return self._opened[choice]
+
+    def _audit(self, cwd: Cwd) -> Query:
+        return self._open_for(agents.ALL).query(cwd)
 
     def __enter__(self) -> Self:
         return self
@@ -62,11 +89,14 @@ class Index:
 
     def close(self) -> None:
         """Release the database and the watches. Skills already returned stay usable."""
-        self._open.close()
+        for opened in list(self._opened.values()):
+            opened.close()
         self._store.close()
 
-    def _answer(self, cwd: Cwd, name: str | None = None) -> Answer:
-        answer = self._open.answer(cwd, name)
+    def _answer(self, cwd: Cwd, name: str | None = None, default: str | None = None) -> Answer:
+        return self._warned(self._open_for(default).answer(cwd, name), name)
+
+    def _warned(self, answer: Answer, name: str | None = None) -> Answer:
         if self._on_warning:
             for problem in answer.problems_about(name):
                 self._on_warning(problem)
@@ -74,9 +104,12 @@ class Index:
 
     def get(self, name: str, cwd: Cwd = None) -> Skill | None:
         """The skill in effect under this name, or None."""
-        skill = self._answer(cwd, name).by_name.get(name)
+        answer = self._answer(cwd, name)
+        skill = answer.by_name.get(name)
         if skill:
             skill.content  # noqa: B018  # Fetched now, while the file is sure to be the same.
+            if self._on_warning and (choice := answer.choice_made(skill)):
+                self._on_warning(choice)
         return skill
 
     def require(self, name: str, cwd: Cwd = None) -> Skill:
@@ -86,20 +119,30 @@ class Index:
         raise self._open.answer(cwd).not_found(name)
 
     def list(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[Skill]:
-        """The skills in effect, by name. `all` adds shadowed, skipped and disabled files."""
+        """The skills in effect, by name. `all` adds the files that are not."""
+        query = self._open.query(cwd)
+        if all and len(query.agents_in(ConfigReader(query.context))) > 1:
+            return [*self._warned(query.where(search_repository=True).answer()).candidates]
         answer = self._answer(cwd)
-        if self._on_warning and not answer.skills:
-            query = self._open.query(cwd)
-            query.warn(features.comparison.hint(query))
+        if self._on_warning and not answer.skills and not answer.is_merged:
+            query.warn(features.comparison.hint(query, answer))
         return [*(answer.candidates if all else answer.skills)]
+
+    def more_for_others(self, cwd: Cwd = None) -> dict[str, int]:
+        """For each agent that `list` left out unasked, how many further skills it has here."""
+        if self._choice:
+            return {}
+        return features.comparison.more_for_others(self._open.query(cwd))
 
     def permissions(self, cwd: Cwd = None) -> builtins.list[skilldb.Rule]:
         """The `external_directory` rules that the agent adds for its skills."""
-        return features.permissions.rules(self._answer(cwd), self._store.warn)
+        answer = self._answer(cwd, default=agents.REFERENCE)
+        return features.permissions.rules(answer, self._store.warn)
 
     def check_permission(self, path: StrPath, cwd: Cwd = None) -> Skill | None:
         """The skill whose folder opens this path to the agent, or None."""
-        return features.permissions.opener(self._answer(cwd), os.fspath(path))
+        answer = self._answer(cwd, default=agents.REFERENCE)
+        return features.permissions.opener(answer, os.fspath(path))
 
     def remote_status(self, cwd: Cwd = None) -> builtins.list[skilldb.RemoteStatus]:
         """The cache metadata of each URL source. Makes no request."""
@@ -113,13 +156,13 @@ class Index:
 
     def why(self, name_or_path: StrPath, cwd: Cwd = None) -> skilldb.Explanation:
         """The winner, what it shadows and by which rule; or why a file is not in effect."""
-        return features.why.why(self._open.query(cwd), os.fspath(name_or_path))
+        return features.explanation.why(self._audit(cwd), os.fspath(name_or_path))
 
     def scan(
         self, cwd: Cwd = None, *, all: bool = False, rehash: bool = False
     ) -> builtins.list[skilldb.Difference]:
         """What changed since the last scan from here, or with `all` of this repository."""
-        return features.scan.scan(self._open.query(cwd), all, rehash)
+        return features.scan.scan(self._audit(cwd), all, rehash)
 
     def log(
         self,
@@ -133,23 +176,29 @@ class Index:
         everywhere: bool = False,
     ) -> builtins.list[skilldb.Change]:
         """The history of this repository and of the sources here, the newest first."""
-        return features.log.log(self._open.query(cwd), name, since, until, limit, patch, everywhere)
+        return features.log.log(self._audit(cwd), name, since, until, limit, patch, everywhere)
 
     def provenance(self, name: str, cwd: Cwd = None) -> skilldb.Provenance:
         """Where the skill in effect under this name came from."""
-        return features.provenance.provenance(self._open.query(cwd), name)
+        return features.provenance.provenance(self._audit(cwd), name)
 
     def shadows(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[skilldb.Repeat]:
         """The names that are defined more than once."""
-        return features.shadows.shadows(self._open.query(cwd), all)
+        return features.shadows.shadows(self._audit(cwd), all)
 
     def where(self, sha256_or_file: StrPath, cwd: Cwd = None) -> builtins.list[skilldb.Sighting]:
         """Every place and time at which this content was indexed."""
-        return features.where.where(self._open.query(cwd), os.fspath(sha256_or_file))
+        return features.where.where(self._audit(cwd), os.fspath(sha256_or_file))
 
-    def doctor(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[Problem]:
-        """Every problem, errors first."""
-        return features.doctor.doctor(self._open.query(cwd), all)
+    def doctor(self, cwd: Cwd = None, *, all: bool = False) -> skilldb.Findings:
+        """A list of every problem, errors first, which also says how many files were checked."""
+        return features.checkup.doctor(self._audit(cwd), all)
+
+    def doctor_fix(
+        self, cwd: Cwd = None, *, all: bool = False, dry_run: bool = False
+    ) -> builtins.list[skilldb.Mending]:
+        """Mend the headers that have one plain meaning, and return each edit, made or not."""
+        return features.fixing.fix(self._audit(cwd), all, dry_run)
 
     def sql(self, query: str, cwd: Cwd = None) -> skilldb.Table:
         """Run a read-only query over the views of docs/schema.md."""
@@ -157,7 +206,7 @@ class Index:
 
     def agents(self, cwd: Cwd = None) -> builtins.list[skilldb.AgentsRow]:
         """Each name, with the skill that each agent has under it."""
-        return features.comparison.table(self._open.query(cwd))
+        return features.comparison.table(self._audit(cwd))
 
     def db_status(self) -> skilldb.DatabaseStatus:
         """The database's path, size, revision and row counts. Changes nothing."""
@@ -211,7 +260,7 @@ class Index:
 
     def watch(self, cwd: Cwd = None) -> Iterator[skilldb.Difference]:
         """Changes from now on, as they happen. It ends when the Index is closed."""
-        return features.watch.watch(self._open, cwd)
+        return features.watch.watch(self._open_for(agents.ALL), cwd)
 
     def serve_mcp(self, cwd: Cwd = None) -> None:
         """Serve MCP on standard input and output until the client leaves."""
@@ -221,4 +270,12 @@ class Index:
         except ImportError:
             hint = 'run `pip install ".[mcp]"` in a clone'
             raise SkilldbError(f"MCP needs an extra: {hint}") from None
-        serve(self._store, lambda: self._answer(folder))
+        # Decided once, so that a folder which comes or goes does not swap all the skills.
+        query = self._open.query(folder)
+        answering = query.agents_in(ConfigReader(query.context))
+        default = agents.ALL if len(answering) > 1 else agents.REFERENCE
+        serve(self._store, lambda: self._answer(folder, default=default))
+
+
+def _source_folder(given: StrPath) -> str:
+    return physical(os.path.expanduser(given))

@@ -1,4 +1,4 @@
-"""Checksums on what lookups read, config keys by reader, and indexes on the log's folders."""
+"""Checksums, config keys by reader, kinds of walk, lenient headers, and indexes on the log."""
 
 from zlib import crc32
 
@@ -22,6 +22,9 @@ def upgrade() -> None:
     with op.batch_alter_table("skills") as skills:
         skills.drop_column("folder_name")
         skills.drop_column("depth")
+        skills.add_column(sa.Column("lenient", sa.Text(), nullable=True))
+    with op.batch_alter_table("sources") as sources:
+        sources.alter_column("hidden", new_column_name="walk", type_=sa.Integer())
     op.rename_table("configs", "old_configs")
     op.create_table(
         "configs",

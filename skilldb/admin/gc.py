@@ -80,8 +80,8 @@ def collect(query: Query, older_than: str | datetime | None, dry_run: bool) -> C
 def local_sources(holdings: Holdings) -> list[SourceKey]:
     """The stored sources that are not the cache of a URL."""
     return [
-        (path, hidden)
-        for path, hidden in holdings.sources
+        (path, walk)
+        for path, walk in holdings.sources
         if _identity_of(path) not in holdings.remotes
     ]
 
@@ -103,9 +103,7 @@ def _find_garbage(database: Database, query: Query, holdings: Holdings) -> _Garb
             cache_folders.append(cache)
         else:
             cache_folders += _unused_copies(cache, identity, holdings)
-    gone_sources = [
-        (path, hidden) for path, hidden in local_sources(holdings) if has_vanished(path)
-    ]
+    gone_sources = [(path, walk) for path, walk in local_sources(holdings) if has_vanished(path)]
     gone_scopes = [scope for scope in holdings.scopes if _is_gone(scope)]
     return _Garbage(gone_sources, unused_remotes, cache_folders, gone_configs, gone_scopes)
 
@@ -213,7 +211,7 @@ def _drop_sources(
         look_up(database, query.offline(), name="")  # Sync all, and resolve no name.
     dropped = []
     for path in garbage.source_paths:
-        keys = [(each, hidden) for each, hidden in garbage.sources if each == path]
+        keys = [(each, walk) for each, walk in garbage.sources if each == path]
         with room.permitting():
             # The source is dropped only once the removal of its skills has been logged.
             sync_stored(database, query.context, keys)

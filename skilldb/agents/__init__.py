@@ -5,26 +5,34 @@ from importlib import import_module
 from skilldb.agents.declaration import Agent
 from skilldb.errors import SkilldbError
 
-DEFAULT = "0x0"
+REFERENCE, ALL = "0x0", "all"
 _MODULES = {
     "0x0": "zeroxzero",
     "opencode": "opencode",
     "codex": "codex",
     "gemini": "gemini",
     "claude": "claude",
+    "copilot": "copilot",
+    "cursor": "cursor",
 }
 NAMES = tuple(_MODULES)
 
 
 def named(name: str) -> Agent:
     if name not in _MODULES:
-        raise SkilldbError(f"unknown agent {name!r}; choose from {', '.join(NAMES)}")
+        raise SkilldbError(f"unknown agent {name!r}; choose from {', '.join(NAMES)} or {ALL}")
     agent: Agent = import_module(f"{__name__}.{_MODULES[name]}").AGENT
     return agent
 
 
 def every() -> tuple[Agent, ...]:
-    return tuple(named(name) for name in NAMES)
+    """All the agents, in the order in which `show` prefers them: 0x0, and then by name."""
+    return tuple(named(name) for name in sorted(NAMES))
+
+
+def chosen(choice: str) -> tuple[Agent, ...]:
+    """The agents that `--agent` means."""
+    return every() if choice == ALL else (named(choice),)
 
 
 def markers() -> set[str]:

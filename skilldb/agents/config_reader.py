@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from skilldb import limits
@@ -56,6 +56,7 @@ class ConfigReader:
         self.consulted: dict[str, bool] = {}
         self.settings: dict[str, Keys] = {}  # What was read from each file, without secrets.
         self.changes: list[ConfigChange] = []
+        self.is_watchable = True  # False once the answer rests on more than `consulted`.
 
     def exists(self, path: str) -> bool:
         return bool(self._mode(path))
@@ -81,7 +82,7 @@ class ConfigReader:
         fence = self._context.fence
         return fence is not None and not within(self.real(path), fence)
 
-    def folders_in(self, folder: str) -> list[str]:
+    def paths_in(self, folder: str) -> list[str]:
         if not self.may_be_folder(folder):
             return []
         self.consulted[folder] = True
@@ -90,8 +91,38 @@ class ConfigReader:
         except OSError as error:
             self.problems.append(problem("unreadable", folder, 0, reason(error)))
             return []
-        paths = [os.path.join(folder, name) for name in names]
-        return [path for path in paths if self.may_be_folder(path)]
+        return [os.path.join(folder, name) for name in names]
+
+    def folders_in(self, folder: str) -> list[str]:
+        return [path for path in self.paths_in(folder) if self.may_be_folder(path)]
+
+    def folders_holding(
+        self, root: str, names: Collection[str], skip: Collection[str]
+    ) -> list[str]:
+        """Every folder at or below `root` that holds one of the names. It reads the whole tree."""
+        from skilldb.fs.crawl import crawl
+
+        self.is_watchable = False
+        found: set[str] = set()
+        for listing in crawl(root, names.__contains__, skip=skip):
+            found.update(folder for folder, _ in listing.hits)
+            self.problems += [
+                problem("unreadable", path, 0, why) for path, why in listing.unreadable
+            ]
+        return sorted(found)
+
+    def ignored_by_git(self, root: str, paths: list[str]) -> set[str]:
+        """Those of the paths that git ignores. None is, if git cannot say."""
+        if not paths:
+            return set()
+        from skilldb.git.ignore import ignored_paths
+        from skilldb.git.runner import GitError
+
+        self.is_watchable = False
+        try:
+            return ignored_paths(root, paths, self._context.env)
+        except GitError:
+            return set()
 
     def up_to_root(self, cwd: str, markers: tuple[str, ...] = (".git",)) -> list[str]:
         """From `cwd` up to the nearest folder with a marker in it. Empty if there is none."""
@@ -113,6 +144,19 @@ class ConfigReader:
     def worktree(self, cwd: str) -> str | None:
         folders = self.up_to_root(cwd)
         return folders[-1] if folders else None
+
+    def main_checkout(self, root: str) -> str | None:
+        """If `root` is a linked worktree, the checkout that it was made from."""
+        marker = os.path.join(root, ".git")
+        if self._context.fence or not stat.S_ISREG(self._mode(marker) or 0):
+            return None
+        try:
+            written = os.fsdecode(self.read(marker)).removeprefix("gitdir:").strip()
+        except OSError:
+            return None
+        own = os.path.normpath(os.path.join(root, written))
+        main, found, _ = own.rpartition("/.git/worktrees/")
+        return self.real(main) if found and self.may_be_folder(own) else None
 
     def read(self, path: str) -> bytes:
         self.consulted[path] = True

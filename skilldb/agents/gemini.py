@@ -4,18 +4,20 @@ It searches its extensions, then the user's folders, and then the working direct
 trusted. Its settings can switch off single skills, or all of them."""
 
 import os
-import re
 
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.declaration import EDIT_THAT_FILE, Agent, SearchPlan, UnreadSource
+from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource, header_or_folder_name
 from skilldb.errors import ConfigError
 from skilldb.model import faults
 from skilldb.model.context import Context
+from skilldb.model.fix import Fix, Reason, by_hand
 from skilldb.model.problems import problem
-from skilldb.model.skill import Reason, Skill
-from skilldb.model.source import Keys, Source, SourceKind
+from skilldb.model.skill import Skill, SkillFile
+from skilldb.model.source import HIDDEN, Keys, Reach, Source, SourceKind
 from skilldb.parse.formats import dig, present, read_json
 from skilldb.paths import within
+
+_TO_DASHES = str.maketrans(dict.fromkeys(':\\/<>*?"|', "-"))
 
 
 def _read_settings(path: str, data: bytes) -> Keys:
@@ -55,11 +57,13 @@ def _read_enablement(path: str, data: bytes) -> Keys:
     return {"rules": rules}
 
 
-def _distrust(config: ConfigReader, context: Context, home: str, settings: Keys) -> str | None:
+def _distrust(config: ConfigReader, context: Context, home: str, settings: Keys) -> Reason | None:
     """Why the working directory is not trusted, if it is not."""
     asked = context.env.get("GEMINI_CLI_TRUST_WORKSPACE")
     if context.env.get("GEMINI_RESTRICTED_MODE") == "true" or asked == "false":
-        return "the environment marks the folder as untrusted"
+        cause = "the environment marks the folder as untrusted"
+        fix = by_hand("unset $GEMINI_RESTRICTED_MODE and $GEMINI_CLI_TRUST_WORKSPACE")
+        return Reason("untrusted", cause, fix)
     # With `no_home` the user's trust file is not read, and the project counts as trusted.
     if asked == "true" or settings.get("folder_trust") is False or context.no_home:
         return None
@@ -76,7 +80,8 @@ def _distrust(config: ConfigReader, context: Context, home: str, settings: Keys)
         _, level = max(matches)  # The rule with the longest path decides.
         if level in ("TRUST_FOLDER", "TRUST_PARENT"):
             return None
-    return f"the folder is untrusted, going by {file}"
+    fix = Fix("set", file, key=(context.cwd,), value="TRUST_FOLDER")
+    return Reason("untrusted", f"the folder is untrusted, going by {file}", fix)
 
 
 def _extension_sources(config: ConfigReader, context: Context, home: str) -> list[Source]:
@@ -92,7 +97,7 @@ def _extension_sources(config: ConfigReader, context: Context, home: str) -> lis
             continue
         rules = enablement.get("rules", {}).get(manifest["name"], [])
         if _is_enabled(rules, context.cwd):
-            sources.append(Source("plugin", os.path.join(folder, "skills"), folder))
+            sources.append(Source("plugin", os.path.join(folder, "skills"), folder, plugin=folder))
     return sources
 
 
@@ -115,7 +120,9 @@ def _sources_in(kind: SourceKind, folder: str) -> list[Source]:
     sources = []
     for name in (".gemini", ".agents"):
         config_folder = os.path.join(folder, name)
-        sources.append(Source(kind, os.path.join(config_folder, "skills"), config_folder))
+        sources.append(
+            Source(kind, os.path.join(config_folder, "skills"), config_folder, walk=HIDDEN)
+        )
     return sources
 
 
@@ -127,14 +134,15 @@ def _settings(config: ConfigReader, *files: str) -> dict[str, Keys]:
     return {file: config.keys(file, _read_settings) or {} for file in files}
 
 
-def _why_all_are_off(layers: dict[str, Keys]) -> str | None:
+def _why_all_are_off(layers: dict[str, Keys]) -> Reason | None:
     """The strongest file that sets `skills.enabled` decides."""
     for file, keys in reversed(layers.items()):
         if "enabled" not in keys:
             continue
         if keys["enabled"]:
             return None
-        return f"skills.enabled is false in {file}"
+        fix = Fix("set", file, key=("skills", "enabled"), value=True)
+        return Reason("unread", f"skills.enabled is false in {file}", fix)
     return None
 
 
@@ -144,7 +152,8 @@ def _disabled_names(layers: dict[str, Keys]) -> dict[str, Reason]:
     for file, keys in layers.items():
         for name in keys.get("disabled", ()):
             cause = f"skills.disabled in {file} lists it"
-            disabled[name.lower()] = Reason("disabled", cause, EDIT_THAT_FILE)
+            fix = Fix("drop", file, key=("skills", "disabled"), value=name)
+            disabled[name.lower()] = Reason("disabled", cause, fix)
     return disabled
 
 
@@ -166,40 +175,39 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     for keys in (layers | overrides).values():
         personal.update(keys)
 
-    unread = []
     problems = []
     if context.cwd != root:
+        distrust = _distrust(config, context, home, personal)
         project_sources = _sources_in("project", context.cwd)
-        why = _distrust(config, context, home, personal)
-        if why:
-            unread = [UnreadSource(source, why) for source in project_sources]
-            if any(config.exists(source.path) for source in project_sources):
-                problems.append(problem("untrusted-folder", context.cwd, 0, why))
-        else:
-            sources += project_sources
+        sources += [source._replace(deferred=distrust) for source in project_sources]
+        if not distrust:
             layers |= _settings(config, os.path.join(context.cwd, ".gemini", "settings.json"))
+        elif any(config.exists(source.path) for source in project_sources):
+            problems.append(problem("untrusted-folder", context.cwd, 0, distrust.cause))
     layers |= overrides
 
-    why = _why_all_are_off(layers)
-    if why:
-        unread += [UnreadSource(source, why) for source in sources]
-        return SearchPlan(AGENT, context, sources=[], unread=unread)
+    if reason := _why_all_are_off(layers):
+        return SearchPlan(AGENT, context, [], unread=[UnreadSource(s, reason) for s in sources])
     disabled = _disabled_names(layers)
 
     def switched_off(skill: Skill) -> Reason | None:
         return disabled.get(skill.name.lower())
 
-    return SearchPlan(AGENT, context, sources, problems, unread, switched_off=switched_off)
+    return SearchPlan(AGENT, context, sources, problems, switched_off=switched_off)
+
+
+def _name_of(source: Source, file: SkillFile) -> str:
+    return header_or_folder_name(source, file).translate(_TO_DASHES)
 
 
 AGENT: Agent = Agent(
     name="gemini",
     plan=_plan,
     markers=(".gemini", ".agents"),
+    skills_folder=".gemini/skills",
     skips=faults.NO_HEADER
     | faults.MISPLACED_HEADER
     | faults.mask("no-name", "no-description", "unclosed-header", "odd-fence"),
-    depths=(0, 1),
-    skips_folder="node_modules",
-    rename=lambda name: re.sub(r'[:\\/<>*?"|]', "-", name),
+    reach=Reach((0, 1), enters_hidden=False, skipped_folders=frozenset({"node_modules"})),
+    name_of=_name_of,
 )

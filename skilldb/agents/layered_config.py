@@ -11,6 +11,7 @@ from skilldb.agents.secrets import shown
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import reason
 from skilldb.model.context import Context
+from skilldb.model.fix import Fix, Reason
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Permission
 from skilldb.model.source import PATHS, URLS, ConfigEntry, Keys, Remote, Source, SourceKind
@@ -113,8 +114,7 @@ class LayeredConfig:
         for entry in self._displaced_paths:
             if not re.search(PLACEHOLDER, entry.text):
                 source = Source("path", self._context.path(entry.text), entry.text, entry)
-                cause = f"its list was replaced by that of {entry.displaced_by}"
-                unread.append(UnreadSource(source, cause))
+                unread.append(UnreadSource(source, _displaced(entry)))
         rules = [(pattern, self._action(entry)) for pattern, entry in self._permission.items()]
         return SearchPlan(
             agent,
@@ -218,6 +218,15 @@ class LayeredConfig:
         except OSError as error:
             cause = f"{placeholder[0]} cannot be read ({reason(error)})"
             raise ConfigError(entry.file, entry.line, cause) from None
+
+
+def _displaced(entry: ConfigEntry) -> Reason:
+    cause = (
+        f"'{entry.text}' is in {entry.setting} at {entry.file}:{entry.line}, "
+        f"but its list was replaced by that of {entry.displaced_by}"
+    )
+    fix = Fix("add", entry.displaced_by or "", key=("skills", PATHS), value=entry.text)
+    return Reason("displaced", cause, fix)
 
 
 def _is_anchored(path: str) -> bool:

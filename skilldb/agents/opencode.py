@@ -4,12 +4,13 @@ import os
 from typing import Any
 
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource
+from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource, variable_is_set
 from skilldb.agents.layered_config import LayeredConfig, config_folders, sources_in
 from skilldb.agents.skill_keys import extract
 from skilldb.model import faults
 from skilldb.model.context import Context
-from skilldb.model.source import Keys, Source, SourceKind
+from skilldb.model.fix import Reason
+from skilldb.model.source import HIDDEN, Keys, Source, SourceKind
 from skilldb.parse.formats import dig, read_json
 
 _FILES = ("opencode.json", "opencode.jsonc")
@@ -25,6 +26,11 @@ def _extract(path: str, tree: dict[str, Any], data: bytes) -> Keys:
         urls = [entry for entry in listed if str(entry).startswith(("http://", "https://"))]
         paths = [entry for entry in listed if entry not in urls]
         tree = tree | {"skills": {"paths": paths, "urls": urls}}
+    if dig(tree, "tools", "skill", of=bool) is False and not dig(
+        tree, "permission", "skill", of=object
+    ):
+        # The older way to deny every skill.
+        tree = tree | {"permission": (dig(tree, "permission") or {}) | {"skill": "deny"}}
     return extract(path, tree | {"skills": tree.get("skills") or None}, data)
 
 
@@ -32,13 +38,13 @@ def _read_config(path: str, data: bytes) -> Keys:
     return _extract(path, read_json(path, data), data)
 
 
-def _switched_off(context: Context) -> dict[str, str]:
+def _switched_off(context: Context) -> dict[str, Reason]:
     """The folder names that the environment tells opencode to pass over, and why."""
     causes = {}
     for name, switches in _SWITCHES.items():
         for switch in switches:
             if context.switch(f"OPENCODE_DISABLE_{switch}", "yes"):
-                causes[name] = f"$OPENCODE_DISABLE_{switch} is set"
+                causes[name] = variable_is_set(f"OPENCODE_DISABLE_{switch}")
     return causes
 
 
@@ -53,7 +59,7 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     for root, kind in roots.items():
         for name in (".claude", ".agents"):
             folder = os.path.join(root, name)
-            source = Source(kind, os.path.join(folder, "skills"), folder, hidden=True)
+            source = Source(kind, os.path.join(folder, "skills"), folder, walk=HIDDEN)
             if name in off:
                 unread.append(UnreadSource(source, off[name]))
             else:
@@ -87,6 +93,8 @@ AGENT: Agent = Agent(
     name="opencode",
     plan=_plan,
     markers=(".opencode", ".claude", ".agents", *_FILES),
+    skills_folder=".opencode/skills",
+    signs=(".opencode", *_FILES),
     skips=faults.NO_HEADER
     | faults.AMBIGUOUS
     | (faults.REPAIRABLE & ~faults.mask("description-case"))

@@ -3,7 +3,7 @@
 import os
 
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource
+from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource, variable_is_set
 from skilldb.agents.layered_config import LayeredConfig, config_folders, sources_in
 from skilldb.agents.skill_keys import extract
 from skilldb.model import faults
@@ -12,10 +12,28 @@ from skilldb.model.source import Keys
 from skilldb.parse.formats import read_yaml
 
 _NO_PROJECT = "ZEROXZERO_DISABLE_PROJECT_CONFIG"
+_VARIABLES = ("ZEROXZERO_CONFIG", "ZEROXZERO_CONFIG_DIR", "ZEROXZERO_CONFIG_CONTENT")
+_SYSTEM_FILE = "/etc/zeroxzero/config.yaml"
 
 
 def _read_config(path: str, data: bytes) -> Keys:
     return extract(path, read_yaml(path, data), data)
+
+
+def is_used(config: ConfigReader, context: Context) -> bool:
+    """Whether one of its folders or config files exists, in the project or the home."""
+    paths = []
+    for folder in config.project_folders(context.cwd):
+        paths += [os.path.join(folder, marker) for marker in AGENT.markers]
+    if not context.no_home:
+        if any(context.env.get(variable) for variable in _VARIABLES):
+            return True
+        paths += [_user_folder(context), os.path.join(context.home, ".zeroxzero"), _SYSTEM_FILE]
+    return any(map(config.exists, paths))
+
+
+def _user_folder(context: Context) -> str:
+    return os.path.join(context.xdg("XDG_CONFIG_HOME", ".config"), "0x0")
 
 
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:
@@ -24,9 +42,9 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     unread = []
     if context.switch(_NO_PROJECT):
         for source in sources_in(dict.fromkeys(projects, "project")):
-            unread.append(UnreadSource(source, f"${_NO_PROJECT} is set"))
+            unread.append(UnreadSource(source, variable_is_set(_NO_PROJECT)))
         walk, projects = [], []
-    user = os.path.join(context.xdg("XDG_CONFIG_HOME", ".config"), "0x0")
+    user = _user_folder(context)
     home = os.path.join(context.home, ".zeroxzero")
     folders = config_folders(context, user, projects, home, "ZEROXZERO_CONFIG_DIR")
 
@@ -39,7 +57,7 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
         if kind != "user":
             layers.add_file(os.path.join(folder, "config.yaml"), personal=kind != "project")
     layers.add_inline("ZEROXZERO_CONFIG_CONTENT", extract)
-    layers.add_file("/etc/zeroxzero/config.yaml", personal=True)
+    layers.add_file(_SYSTEM_FILE, personal=True)
     return layers.plan(AGENT, sources_in(folders), unread)
 
 
@@ -47,6 +65,7 @@ AGENT: Agent = Agent(
     name="0x0",
     plan=_plan,
     markers=(".zeroxzero", ".0x0"),
+    skills_folder=".zeroxzero/skills",
     skips=faults.NO_HEADER
     | faults.AMBIGUOUS
     | faults.mask("no-name", "null-name", "no-description", "null-description"),

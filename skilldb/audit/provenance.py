@@ -68,6 +68,8 @@ def provenance(query: Query, name: str) -> Provenance:
         skill = answer.by_name.get(name)
         if skill is None:
             raise look_up(database, query).not_found(name)  # The hint needs every name.
+        if choice := answer.choice_made(skill):
+            query.warn([choice])
         source = skill.origin
         files = _files(database, query, answer, skill)
         real_path = os.path.realpath(skill.location)
@@ -78,7 +80,7 @@ def provenance(query: Query, name: str) -> Provenance:
             # Git is not asked, because a download could bring a .git folder of its own.
             remote = _download(database, skill)
         else:
-            git = _git(answer, real_path)
+            git = _git(answer, skill)
         return Provenance(
             skill=skill,
             found_in=source.label,
@@ -88,13 +90,19 @@ def provenance(query: Query, name: str) -> Provenance:
             files=files,
             first_seen=first_seen,
             last_changed=last_changed,
-            shadows=[other for other in answer.candidates if other.status == SHADOWED],
+            shadows=_shadowed(answer, skill),
             git=git,
             remote=remote,
             claims=_claims(answer, skill),
         )
 
     return query.store.audit(work)
+
+
+def _shadowed(answer: Answer, winner: Skill) -> list[Skill]:
+    """What the skill shadows for the agent that `show` takes it from."""
+    (own,) = (each for each in answer.resolutions if each.plan.agent.name == winner.agents[0])
+    return [s for s in own.candidates if s.status == SHADOWED and s.name == winner.name]
 
 
 def _files(database: Database, query: Query, answer: Answer, skill: Skill) -> Files:
@@ -137,17 +145,18 @@ def _times(database: Database, skill: Skill) -> tuple[str | None, str | None]:
     return clock.iso(first_seen), clock.iso(last_changed)
 
 
-def _git(answer: Answer, real: str) -> GitOrigin | None:
-    folder = os.path.dirname(real)
+def _git(answer: Answer, skill: Skill) -> GitOrigin | None:
+    folder, name = os.path.split(skill.real)
+    path = name if skill.is_single_file else "."
     root = answer.config.worktree(folder)
     if root is None:
         return None
     git = Git(folder, answer.context.env)
     try:
-        status = folder_status(git, os.path.relpath(real, root))
+        status = folder_status(git, os.path.relpath(skill.real, root), path)
     except GitError:
         return None
-    commit, author, date = last_commit(git) or (None, None, None)
+    commit, author, date = last_commit(git, path) or (None, None, None)
     return GitOrigin(root, remote_url(git), commit, author, date, status)
 
 
@@ -159,13 +168,17 @@ def _claims(answer: Answer, skill: Skill) -> list[Claim]:
         files.append(f"{context.home}/.agents/.skill-lock.json")
         state_home = context.xdg("XDG_STATE_HOME", ".local/state")
         files.append(f"{state_home}/skills/.skill-lock.json")
+    return claims_in(files, skill.name)
+
+
+def claims_in(files: list[str], name: str) -> list[Claim]:
     claims = []
     for file in files:
         try:
             tree = read_json(file, read_bytes(file, limits.CONFIG_BYTES))
         except (OSError, ConfigError):
             continue
-        entry = dig(tree, "skills", skill.name)
+        entry = dig(tree, "skills", name)
         if entry:
             source = _without_secrets(dig(entry, "source", of=str))
             url = _without_secrets(dig(entry, "sourceUrl", of=str))

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from skilldb.agents import REFERENCE
 from skilldb.fs.skill_files import list_files
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import survey
@@ -9,6 +10,7 @@ from skilldb.lookup.precedence import same_file
 from skilldb.lookup.query import Query
 from skilldb.model.layout import ROOT
 from skilldb.model.skill import ACTIVE, SKIPPED, Skill
+from skilldb.paths import within
 
 # One file by two paths, two folders with equal files, or two folders that differ.
 Likeness = Literal["alias", "identical", "conflict"]
@@ -52,7 +54,7 @@ def shadows(query: Query, whole_repository: bool) -> list[Repeat]:
 
 
 def _copies_by_name(answer: Answer) -> dict[str, dict[str, Copy]]:
-    """Every skill that is not skipped, by name and then by folder, with where it wins."""
+    """Every skill that is not skipped, by name and then by path, with where it wins."""
     copies: dict[str, dict[str, Copy]] = {}
     for resolution in answer.resolutions:
         package = resolution.plan.context.cwd
@@ -60,8 +62,13 @@ def _copies_by_name(answer: Answer) -> dict[str, dict[str, Copy]]:
             if skill.status == SKIPPED:
                 continue
             by_folder = copies.setdefault(skill.name, {})
-            copy = by_folder.setdefault(skill.directory, Copy(skill, kind=None, wins_in=[]))
-            wins_above = any(package.startswith(above + "/") for above in copy.wins_in)
+            # Links between agents' folders are made on purpose, and are no second definition.
+            key = skill.found_at
+            if answer.is_merged and resolution.plan.agent.name != REFERENCE:
+                same = (path for path, copy in by_folder.items() if copy.skill.real == skill.real)
+                key = next(same, key)
+            copy = by_folder.setdefault(key, Copy(skill, kind=None, wins_in=[]))
+            wins_above = any(within(package, above) for above in copy.wins_in)
             if skill.status == ACTIVE and not wins_above:
                 copy.wins_in.append(package)
     return copies
@@ -80,5 +87,7 @@ def _likeness(one: Skill, other: Skill) -> Likeness:
 
 def _contents(skill: Skill) -> dict[str, tuple[str | None, bool]]:
     """Each file's hash and executable bit. Whether it is a link does not matter here."""
+    if skill.is_single_file:
+        return {}
     files = list_files(skill.directory).files
     return {path: (state.sha256, state.executable) for path, state in files.items() if path != ROOT}

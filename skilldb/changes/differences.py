@@ -30,12 +30,13 @@ class Difference(NamedTuple):
     previous: str | None = None  # Where a moved skill was, or the skill that won before.
     files: Sequence[FileChange] = ()
     packages: Sequence[str] = ()  # Where it wins, each standing for the folders below it too.
-    agents: Sequence[str] = ()  # For whom the winner changed.
+    agents: Sequence[str] = ()  # Who has the skill in effect, or for whom the winner changed.
     detail: str = ""
     item: SkillRecord | None = None  # The skill as it is now, or as it was before it was removed.
     diff: str | None = None  # This and the next two are known only between commits.
     commit: str | None = None
     author: str | None = None
+    also_at: Sequence[str] = ()  # Other paths to the same skill, where the same happened.
 
     @property
     def summary(self) -> str:
@@ -80,7 +81,7 @@ def _identity(item: SkillRecord) -> Hashable:
     """What stays the same when a skill moves: its name, and the content of its SKILL.md."""
     state = item.files.get(SKILL_FILE)
     if state is None:
-        return (item.name,)
+        return (item.name, item.sha256)
     return (item.name, state.sha256)
 
 
@@ -89,7 +90,7 @@ def _skill_difference(kind: DifferenceKind, key: str, manifest: Manifest) -> Dif
     wins_in: set[str] = set()
     for by_package in manifest.winners.get(item.name, {}).values():
         wins_in.update(package for package, winner in by_package.items() if winner == key)
-    return Difference(kind, item.name, key, packages=sorted(wins_in), item=item)
+    return Difference(kind, item.name, key, packages=sorted(wins_in), agents=item.agents, item=item)
 
 
 def _with_edits(difference: Difference, before: SkillRecord, after: SkillRecord) -> Difference:

@@ -43,6 +43,9 @@ def take(
     updated = {}
     problems = []
     for key, skill in by_key.items():
+        if skill.is_single_file:
+            found[key] = (skill, _as_files(skill))
+            continue
         before = stored.get(key)
         if before and not rehash and _is_fresh(before, skill):
             now = before
@@ -58,6 +61,14 @@ def take(
     if updated:
         _record(database, answer, by_key, stored, updated, editor_files)
     return found, problems
+
+
+def _as_files(command: Skill) -> Files:
+    """A single file needs no inventory: the lookup has just hashed it."""
+    files = {os.path.basename(command.location): FileState(command.sha256)}
+    if command.real != command.found_at:
+        files[ROOT] = FileState(None, link=command.real)
+    return files
 
 
 def _is_fresh(inventory: Inventory, skill: Skill) -> bool:

@@ -1,10 +1,12 @@
 """`log`: the recorded history, by name and time."""
 
 import json
+from collections.abc import Hashable
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from skilldb import clock
+from skilldb.changes.aliases import merge_logged
 from skilldb.changes.differences import describe_config
 from skilldb.changes.text_diff import text_diff
 from skilldb.changes.vanished import record_vanished
@@ -29,6 +31,12 @@ class Change(NamedTuple):
     url: str | None
     repository: str | None
     diff: str | None = None
+    also_at: tuple[str, ...] = ()  # Other paths to the same file, where the same was seen.
+
+    @property
+    def content(self) -> Hashable:
+        """What happened, whatever the path."""
+        return self.file, self.sha256, self.previous_sha256, self.detail
 
 
 def log(
@@ -50,7 +58,17 @@ def log(
         record_vanished(database, query.context, answer.repository)
         nearby = {source.path for source in answer.sources} | answer.config.consulted.keys()
         scope = None if everywhere else (answer.repository, nearby)
-        changes = [_change(row) for row in history.log(database, scope, name, start, end, limit)]
+        wanted = limit
+        while True:
+            rows = history.log(database, scope, name, start, end, wanted)
+            changes = list(map(_change, rows))
+            if answer.is_merged:
+                changes = merge_logged(changes)
+            # Merging leaves fewer, and the last one kept may have further paths still to come.
+            if not wanted or len(rows) < wanted or len(changes) > (limit or 0):
+                break
+            wanted *= 4
+        changes = changes[:limit]
         if patch:
             changes = [change._replace(diff=_diff(database, change)) for change in changes]
         return changes

@@ -27,6 +27,7 @@ class SkillRecord(NamedTuple):
     source: str
     sha256: str | None
     files: Files
+    agents: tuple[str, ...] = ()  # Those that have it in effect.
 
 
 # For each name, and each agent: the key of the skill that wins from each package downward.
@@ -67,9 +68,10 @@ class Manifest(NamedTuple):
     def loads(cls, text: str) -> "Manifest":
         rows, winners, configs = json.loads(text)
         items = {}
-        for key, (name, description, location, source, sha256, states) in rows.items():
+        for key, (name, description, location, source, sha256, states, *more) in rows.items():
             files = {path: FileState._make(state) for path, state in states.items()}
-            items[key] = SkillRecord(name, description, location, source, sha256, files)
+            agents = tuple(more[0]) if more else ()  # A baseline of revision 0001 has none.
+            items[key] = SkillRecord(name, description, location, source, sha256, files, agents)
         return cls(items, winners, configs).with_paths(native)
 
 
@@ -84,7 +86,7 @@ def key_of(skill: Skill) -> str:
     """What a skill is known by over time: its folder, or its source's URL and its entry."""
     remote = skill.origin.remote
     if remote is None:
-        folder = skill.directory
+        folder = skill.whole
         if folder.isascii():
             return folder
         return native(os.fsencode(folder).decode(errors="backslashreplace"))
@@ -102,12 +104,14 @@ def add_winners(
     """Record each name's winner, where it differs from that of the package above."""
     for resolution in resolutions:
         agent = resolution.plan.agent
-        if agent.duplicates == "kept":  # It loads every copy, so none wins.
+        if not agent.has_winners:
             continue
         package = shorten(resolution.plan.context.cwd)
+        settled = None
         for skill in resolution.candidates:
-            if skill.status not in (ACTIVE, DISABLED):
+            if skill.status not in (ACTIVE, DISABLED) or skill.name == settled:
                 continue
+            settled = skill.name
             by_agent = winners.setdefault(skill.name, {})
             by_package = by_agent.setdefault(agent.name, {})
             key = shorten(key_of(skill))
@@ -128,7 +132,9 @@ def winner_in(by_package: dict[str, str], package: str) -> str | None:
 def carry_unseen(old: Manifest, new: Manifest, problems: Iterable[Problem]) -> None:
     """Keep in `new` what `old` had where nothing could be seen: that is not a removal."""
     unseen_paths = set()
+    lacks_an_agent = False
     for problem in problems:
+        lacks_an_agent = lacks_an_agent or problem.code == "bad-config"
         if problem.unseen:
             unseen_paths.add(problem.path.removesuffix("/SKILL.md").rstrip("/"))
     if not unseen_paths:
@@ -146,8 +152,9 @@ def carry_unseen(old: Manifest, new: Manifest, problems: Iterable[Problem]) -> N
                 sources_are_unknown = True
 
     for key in old.items.keys() - new.items.keys():
-        if sources_are_unknown or is_unseen(key):
-            item = old.items[key]
+        item = old.items[key]
+        is_still_there = lacks_an_agent and os.path.lexists(item.location)
+        if sources_are_unknown or is_still_there or is_unseen(key):
             new.items[key] = item
             if item.name in old.winners:
                 new.winners[item.name] = old.winners[item.name]

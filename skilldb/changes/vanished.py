@@ -23,8 +23,8 @@ def sync_stored(database: Database, context: Context, keys: list[SourceKey]) -> 
     """Record how these local sources stand, each in its own repository's history."""
     config = config_reader(database, context)
     by_repository: dict[str | None, list[Source]] = {}
-    for path, hidden in keys:
-        source = Source("project", path, path, hidden=hidden)
+    for path, walk in keys:
+        source = Source("project", path, path, walk=walk)
         by_repository.setdefault(config.worktree(path), []).append(source)
     for wanted in by_repository.values():
         sync(database, config, context._replace(cwd=wanted[0].path), wanted)

@@ -67,7 +67,7 @@ class _Watch:
             if not self._is_open():
                 return
             self._accept(new, problems)
-            yield from report(old, new, self._query.context.env)
+            yield from report(old, new, self._query)
             if answer is None:
                 self._pause(_POLL)
 

@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from skilldb import clock
 from skilldb.changes import inventory
+from skilldb.changes.aliases import merge_logged
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import hash_file, reason
 from skilldb.lookup.query import Query, look_up
@@ -26,6 +28,12 @@ class Sighting(NamedTuple):
     url: str | None
     sha256: str
     present: bool = False  # Whether the file has this content now.
+    also_at: tuple[str, ...] = ()  # Other paths to the same skill.
+
+    @property
+    def content(self) -> Hashable:
+        """What was seen, whatever the path."""
+        return self.file, self.sha256
 
 
 def where(query: Query, content: str) -> list[Sighting]:
@@ -39,16 +47,18 @@ def where(query: Query, content: str) -> list[Sighting]:
 
         found = []
         for row in history.with_hash(database, digits):
-            path, file = location(row.source, row.folder), row.file or SKILL_FILE
+            path = location(row.source, row.folder)
+            file = row.file or os.path.basename(path)
             time = clock.iso(row.at)
             found.append(Sighting(time, row.repository, row.name, path, file, row.url, row.sha256))
         logged = {(each.location, each.file, each.sha256) for each in found}
-        for folder, file, sha256 in history.current_with_hash(database, digits):
-            path = location(folder, "")
+        for path, file, sha256 in history.current_with_hash(database, digits):
             if (path, file, sha256) not in logged:
+                folder = os.path.dirname(path)
                 repository, name = answer.config.worktree(folder), os.path.basename(folder)
                 found.append(Sighting(None, repository, name, path, file, None, sha256))
-        return list(dict.fromkeys(found))
+        found = list(dict.fromkeys(found))
+        return merge_logged(found) if answer.is_merged else found
 
     return [each._replace(present=_is_present(each)) for each in query.store.audit(work)]
 

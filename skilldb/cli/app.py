@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -20,21 +21,37 @@ FINDINGS, UNSEEN = 1, 3
 
 
 class App:
-    index: "Index"
+    """One run of a command."""
 
     def __init__(self) -> None:
+        # The global options.
         self.cwd: str | None = None
+        self.db: str | None = None
+        self.agent: str | None = None
+        self.dirs: tuple[str, ...] = ()
+        self.no_home = False
+        self.offline = False
         self.quiet = False
+
+        self.uses_events = False
         self.runs_long = False  # Warnings then print at once, as there is no end to wait for.
         # The command that lists the warnings past the first few. With none, all are printed.
         self.rest_listed_by: str | None = "skilldb doctor"
         self._problems: dict[Problem, None] = {}
 
-    def open(self, cwd: str | None, db: str | None, quiet: bool, **options: Any) -> None:
+    @cached_property
+    def index(self) -> "Index":
         from skilldb.index import Index
 
-        self.cwd, self.quiet = cwd, quiet
-        self.index = Index(db and self.path(db), **options, on_warning=self._warn)
+        return Index(
+            self.db and self.path(self.db),
+            agent=self.agent,
+            dirs=map(self.path, self.dirs),
+            no_home=self.no_home,
+            offline=self.offline,
+            on_warning=self._warn,
+            events=self.uses_events,
+        )
 
     def path(self, given: str) -> str:
         """A path from the command line, which starts at the folder of -C."""
@@ -86,14 +103,13 @@ def complete_name(context: click.Context, _: click.Parameter, typed: str) -> lis
     from click.shell_completion import CompletionItem
 
     from skilldb.errors import SkilldbError
-    from skilldb.index import Index
 
     if "/" in typed or typed.startswith("."):
         return [CompletionItem(typed, type="file")]
-    given = context.find_root().params
+    app: App = context.obj
+    app.offline = True
     try:
-        index = Index(given["db"], agent=given["agent"], no_home=given["no_home"], offline=True)
-        names = {skill.name for skill in index.list(os.path.expanduser(given["cwd"] or "."))}
+        names = {skill.name for skill in app.index.list(os.path.expanduser(app.cwd or "."))}
     except SkilldbError:
         return []
     # A shell may insert a completion unquoted, so only plain names are offered.

@@ -1,18 +1,19 @@
-"""scan, log, where, doctor and sql."""
+"""scan, log, where and sql."""
 
 import math
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from skilldb.cli.app import FINDINGS, App, all_option, complete_name, json_option
 from skilldb.cli.output import note, print_diff, print_json, short, table, working
-from skilldb.cli.reports import difference_json, format_options, print_differences, report_problems
-from skilldb.model.problems import ERROR
+from skilldb.cli.reports import difference_json, print_differences
 
 if TYPE_CHECKING:
     from skilldb.changes.differences import Difference
     from skilldb.changes.log import Change
+    from skilldb.changes.where import Sighting
 
 
 @click.command()
@@ -112,8 +113,7 @@ def where(app: App, content: str, as_json: bool) -> int:
         rows = (
             (
                 *(each.time, "present" if each.present else "gone", each.name, each.repository),
-                f"{each.url or short(each.location, app.cwd).removesuffix('SKILL.md')}"
-                + (f" {each.file}" if each.url else each.file),
+                _file_of(each, app.cwd),
             )
             for each in found
         )
@@ -123,30 +123,10 @@ def where(app: App, content: str, as_json: bool) -> int:
     return 0 if found else FINDINGS
 
 
-@click.command()
-@all_option
-@click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
-@format_options
-@click.pass_obj
-def doctor(app: App, everything: bool, strict: bool, form: str, as_json: bool) -> int:
-    """List every problem, with its place and its fix.
-
-    Checks what one agent reads, so run it once for each --agent that you use.
-
-    In CI, add --no-home, so that folders count as trusted. Exits 1 if there is an error.
-
-    \b
-    Example:
-      skilldb doctor --all
-    """
-    with working("Checking", app.quiet):
-        problems = app.index.doctor(app.cwd, all=everything)
-    form = "json" if as_json else form
-    report_problems(form, problems, app.cwd)
-    errors = sum(problem.severity == ERROR for problem in problems)
-    if form == "text":
-        note(f"Errors: {errors}. Warnings: {len(problems) - errors}.")
-    return FINDINGS if errors or (strict and problems) else 0
+def _file_of(sighting: "Sighting", cwd: str | None) -> str:
+    if sighting.url:
+        return f"{sighting.url} {sighting.file}"
+    return short(os.path.join(os.path.dirname(sighting.location), sighting.file), cwd)
 
 
 def _cell(value: object) -> object:

@@ -2,27 +2,25 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from skilldb.agents import NAMES
 from skilldb.cli.app import FINDINGS, App, all_option, complete_name, json_option
-from skilldb.cli.output import note, print_json, short, status_word, styled, table, working
-from skilldb.text import one_line
-
-if TYPE_CHECKING:
-    from skilldb.audit.why import Explanation
+from skilldb.cli.output import note, print_json, short, table, working
+from skilldb.cli.why_report import print_explanation
+from skilldb.model.skill import ACTIVE, Skill
 
 
 @click.command()
 @click.argument("subject", metavar="NAME|PATH", shell_complete=complete_name)
+@click.option("-v", "--verbose", is_flag=True, help="Add each agent's files and sources.")
 @json_option
 @click.pass_obj
-def why(app: App, subject: str, as_json: bool) -> int:
+def why(app: App, subject: str, verbose: bool, as_json: bool) -> int:
     """Explain which skill wins, or why one is not in effect.
 
-    Exits 1 if the name or the file is not in effect here.
+    With no --agent, there is a line for each. Exits 1 if none has the name or the file in effect.
 
     \b
     Example:
@@ -32,42 +30,8 @@ def why(app: App, subject: str, as_json: bool) -> int:
     if as_json:
         print_json(answer)
     else:
-        _print_explanation(answer, app.cwd)
-    return 0 if answer.in_effect else FINDINGS
-
-
-def _print_explanation(answer: "Explanation", cwd: str | None) -> None:
-    def detail(word: str, path: str, reason: str, fix: str | None) -> None:
-        print(f"  {status_word(word.ljust(8))}  {one_line(short(path, cwd))}")
-        print(f"            {styled(one_line(reason), dim=True)}")
-        if fix:
-            print(f"            {styled(one_line('fix: ' + fix), dim=True)}")
-
-    name = styled(one_line(answer.name), bold=True)
-    if answer.in_effect:
-        print(f"{name} is in effect: {one_line(answer.rule or '')}")
-    else:
-        print(f"{'this ' if answer.winner else ''}{name} is not in effect here")
-    if answer.suggestions:
-        print(one_line(f"Did you mean {', '.join(answer.suggestions)}?"))
-    if answer.candidates or answer.absent:
-        print()
-    for skill, order, reason, fix in answer.candidates:
-        word = "wins" if skill.status == "active" else skill.status
-        detail(word, skill.location, f"source {order}: {reason}", fix)
-    for absent in answer.absent:
-        detail("not read", absent.location, absent.cause, absent.fix)
-
-    print(f"\n{styled('Sources, in search order', bold=True)}")
-    strongest = {each.order: each.skill.status for each in reversed(answer.candidates)}
-    rows = []
-    for number, line in enumerate(answer.sources, 1):
-        source = line.source if line.config else short(line.source, cwd)
-        source += f" (from {short(line.config, cwd)})" if line.config else ""
-        count = f"{line.files} skill{'s' * (line.files != 1)}" if line.files else "-"
-        status = strongest.get(number, "").replace("active", "wins")
-        rows.append((f"  {number}", line.kind, source, count, status))
-    table((), rows)
+        print_explanation(answer, app.cwd, verbose)
+    return 0 if any(each.in_effect for each in answer.agents.values()) else FINDINGS
 
 
 @click.command()
@@ -90,7 +54,9 @@ def provenance(app: App, name: str, as_json: bool) -> None:
         ("source", f"{skill.source} {found.found_in}"),
         ("config", found.config_file and f"{found.config_file}:{found.config_line}"),
         ("found at", skill.location),
+        *(("also at", path) for path in skill.also_at),
         ("real path", found.real_path),
+        ("agents", ", ".join(skill.agents)),
         ("first seen", found.first_seen),
         ("last changed", found.last_changed or (found.first_seen and "not since")),
         *(("shadows", other.location) for other in found.shadows),
@@ -145,7 +111,8 @@ def shadows(app: App, everything: bool, as_json: bool) -> None:
 def agents(app: App, as_json: bool) -> None:
     """Compare which agent sees which skill here.
 
-    Within a row, equal letters are equal content, and - is a skill that the agent lacks.
+    Within a row, equal letters are equal content, and - is a skill that the agent lacks. Brackets
+    say that it is deferred, that only the user or the model may invoke it, or its permission.
 
     \b
     Example:
@@ -157,12 +124,24 @@ def agents(app: App, as_json: bool) -> None:
     rows = []
     for name, by_agent, differs in seen:
         contents = list(dict.fromkeys(s.sha256 for skills in by_agent.values() for s in skills))
-        letters = [
-            ",".join(chr(ord("A") + contents.index(skill.sha256)) for skill in skills) or "-"
-            for skills in by_agent.values()
-        ]
+        letters = []
+        for skills in by_agent.values():
+            letters.append(",".join(_cell(skill, contents) for skill in skills) or "-")
         rows.append((name, *letters, "conflict" if differs else ""))
     headings = ("name", *NAMES, "")
     # Letters mean nothing without their columns' names, so a pipe gets the headings too.
     table(headings, rows if sys.stdout.isatty() else [headings, *rows])
     return None if rows else note(f"No agent has a skill in {os.path.abspath(app.cwd or '.')}.")
+
+
+def _cell(skill: Skill, contents: list[str | None]) -> str:
+    """A letter for the skill's content, and what limits it."""
+    letter = chr(ord("A") + contents.index(skill.sha256))
+    limits: list[str] = []
+    if skill.status != ACTIVE:
+        limits.append(skill.status)
+    if skill.invoked_by != "both":
+        limits.append(skill.invoked_by)
+    if skill.permission != "allow":
+        limits.append(skill.permission)
+    return f"{letter}({' '.join(limits)})" if limits else letter

@@ -1,11 +1,13 @@
 """list, show, debug skill and permissions."""
 
+import os
 import sys
 from collections.abc import Iterator
 from json.encoder import encode_basestring_ascii as quoted
 
 import click
 
+from skilldb.agents import REFERENCE
 from skilldb.cli.app import FINDINGS, App, complete_name, json_option
 from skilldb.cli.output import NEXT_ITEM, note, print_array, print_json, print_text, short, table
 from skilldb.model.skill import ACTIVE, Skill, SkillText, texts_of
@@ -27,7 +29,7 @@ def _as_json(skills: list[Skill], batch: int = 100) -> Iterator[bytes]:
 
 
 @click.command("list")
-@click.option("--all", "everything", is_flag=True, help="Add shadowed and skipped files.")
+@click.option("--all", "everything", is_flag=True, help="Add the files that are not in effect.")
 @json_option
 @click.pass_obj
 def list_(app: App, everything: bool, as_json: bool) -> None:
@@ -46,14 +48,39 @@ def list_(app: App, everything: bool, as_json: bool) -> None:
         print_array(_as_json(skills))
     elif not sys.stdout.isatty():
         table((), ((s.name, s.source, _status(s), s.location, s.description) for s in skills))
-    elif everything:
-        rows = ((s.name, s.source, _status(s), short(s.location, app.cwd)) for s in skills)
-        table(("name", "source", "status", "location"), rows)
     else:
-        rows = ((s.name, s.source, _status(s), s.description) for s in skills)
-        table(("name", "source", "status", "description"), rows, clip=True)
-    if not skills and not as_json:
-        note("No skills are in effect here. `skilldb why NAME` shows where they are looked for.")
+        _print_for_terminal(app, skills, everything)
+
+
+def _print_for_terminal(app: App, skills: list[Skill], everything: bool) -> None:
+    # A column that says the same in every row is left out.
+    shows_agents = len({skill.agents for skill in skills}) > 1
+    headings = ["name", "source", "status", *["agents"] * shows_agents]
+    rows = []
+    for skill in skills:
+        row = [skill.name, skill.source, _status(skill) + _restrictions(skill)]
+        if shows_agents:
+            row.append(",".join(skill.agents))
+        rows.append([*row, short(skill.location, app.cwd) if everything else skill.description])
+    table([*headings, "location" if everything else "description"], rows, clip=not everything)
+
+    if not skills:
+        note("No skills are in effect here. `skilldb why NAME` says why one is not.")
+        note("To list a folder that no agent reads, such as skills/, add --dir FOLDER.")
+    elif not shows_agents and not app.agent and skills[0].agents != (REFERENCE,):
+        note(f"All of these are for {', '.join(skills[0].agents)}.")
+    if skills and (more := app.index.more_for_others(app.cwd)):
+        counts = ", ".join(f"{agent} {count}" for agent, count in more.items())
+        note(f"Other agents have more here ({counts}); add --agent all to see them.")
+
+
+def _restrictions(skill: Skill) -> str:
+    words = ""
+    if skill.status == ACTIVE and skill.permission == "ask":
+        words += ", asks"
+    if skill.status == ACTIVE and skill.invoked_by != "both":
+        words += f", {skill.invoked_by} only"
+    return words
 
 
 @click.command()
@@ -96,6 +123,7 @@ def debug_skill(app: App, as_json: bool) -> None:
     Example:
       skilldb debug skill
     """
+    app.agent = app.agent or os.environ.get("SKILLDB_AGENT") or REFERENCE
     skills = app.index.list(app.cwd)
     print_array(map(_with_content, skills, texts_of(skills)))
 

@@ -4,12 +4,12 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
 import click
 
-from skilldb import __version__, agents
+from skilldb import __version__
 from skilldb.cli.app import App
+from skilldb.cli.options import accept_global_options, global_options
 from skilldb.cli.output import error_line
 from skilldb.errors import NotFoundError, SkilldbError
 from skilldb.fs import parallel
@@ -19,7 +19,8 @@ from skilldb.fs.reading import reason
 SECTIONS = {
     "lookup": ("Look up", ("list", "show", "debug", "permissions")),
     "explain": ("Explain", ("why", "provenance", "shadows", "agents")),
-    "audit": ("Audit", ("scan", "log", "where", "doctor", "sql")),
+    "doctor": ("Check", ("doctor",)),
+    "audit": ("Audit", ("scan", "log", "where", "sql")),
     "review": ("Review", ("lock", "verify", "diff")),
     "serve": ("Serve agents", ("search", "prompt", "watch", "mcp")),
     "admin": ("Administer", ("remote", "db")),
@@ -37,6 +38,7 @@ class LazyGroup(click.Group):
             if cmd_name in names:
                 attribute = "list_" if cmd_name == "list" else cmd_name
                 command: click.Command = getattr(import_module(f"skilldb.cli.{module}"), attribute)
+                accept_global_options(command)
                 return command
         return None
 
@@ -47,29 +49,24 @@ class LazyGroup(click.Group):
                 formatter.write_dl([(n, c.get_short_help_str(64)) for n, c in commands if c])
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("-C", "cwd", metavar="DIR", type=click.Path(), help="Answer as if started in DIR.")
-@click.option(
-    "--db", metavar="FILE", type=click.Path(readable=False), help="The database. [env: SKILLDB_DB]"
+@click.group(
+    cls=LazyGroup,
+    params=global_options(hidden=False),
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.option(
-    "--agent", type=click.Choice(agents.NAMES), help="Whose rules apply. [env: SKILLDB_AGENT]"
-)
-@click.option("--no-home", is_flag=True, help="Leave out the user's and the machine's sources.")
-@click.option("--offline", is_flag=True, help="Make no request.")
-@click.option("-q", "--quiet", is_flag=True, help="Print no warnings.")
 @click.version_option(__version__, prog_name="skilldb", message="%(prog)s %(version)s")
 @click.pass_context
-def cli(context: click.Context, /, **options: Any) -> None:
-    """Find, explain and audit the skills that a coding agent loads.
+def cli(context: click.Context) -> None:
+    """Find, explain and audit the skills that coding agents load.
+
+    These options may also follow the command.
 
     \b
     Example:
       skilldb -C packages/web why deploy
     """
-    lasting = context.invoked_subcommand in ("watch", "mcp")
-    context.obj.open(**options, events=lasting)
-    if lasting:
+    if context.invoked_subcommand in ("watch", "mcp"):
+        context.obj.uses_events = True
         import gc
 
         gc.enable()

@@ -20,7 +20,17 @@ from skilldb.text import inert, one_line, trim_cut
 NEXT_ITEM = ",\n"  # What stands between the items of a JSON array from `print_array`.
 
 _WORDS_BY_COLOUR = {
-    "green": ("active", "added", "wins", "fresh", "allowed", "present", "alias", "first-seen"),
+    "green": (
+        "active",
+        "in effect",
+        "added",
+        "wins",
+        "fresh",
+        "allowed",
+        "present",
+        "alias",
+        "first-seen",
+    ),
     "yellow": ("shadowed", "changed", "moved", "warning", "repaired", "due", "identical", "config"),
     "red": ("skipped", "removed", "error", "winner", "conflict", "denied", "stale", "failed"),
 }
@@ -39,7 +49,7 @@ def styled(text: str, stream: TextIO | None = None, **style: Any) -> str:
 
 def status_word(word: str, stream: TextIO | None = None) -> str:
     """A word such as `active` or `error` in its colour. Any other text is left as it is."""
-    colour = _COLOUR_OF.get(word.strip())
+    colour = _COLOUR_OF.get(word.partition(",")[0].strip())
     if colour is None:
         return word
     return styled(word, stream, fg=colour)
@@ -86,6 +96,16 @@ def short(path: str | None, cwd: str | None) -> str:
     if path.startswith(home + os.sep):
         forms.append("~" + path.removeprefix(home))
     return min(forms, key=len)
+
+
+def short_within(text: str, cwd: str | None) -> str:
+    """A sentence with the paths in it shortened, for a terminal."""
+    if not sys.stdout.isatty():
+        return text
+    for folder, written in ((os.path.realpath(cwd or "."), ""), (os.path.expanduser("~"), "~/")):
+        if folder != os.sep:
+            text = f" {text}".replace(f" {folder}{os.sep}", f" {written}")[1:]
+    return text
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], clip: bool = False) -> None:

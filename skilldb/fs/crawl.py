@@ -4,7 +4,7 @@ Unlike the walk of a source, a crawl follows no links and remembers nothing for 
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -24,11 +24,16 @@ class Listing(NamedTuple):
 
 
 def crawl(
-    root: str, wanted: Callable[[str], object], depth: int | None = None, nested: bool = True
+    root: str,
+    wanted: Callable[[str], object],
+    depth: int | None = None,
+    nested: bool = True,
+    skip: Collection[str] = (),
 ) -> Iterator[Listing]:
     """List `root` and the folders down to `depth` levels below it, level by level.
 
-    No link and no `.git` is entered, and other repositories only if `nested`.
+    No link and no `.git` is entered, and other repositories only if `nested`. Nor is a folder
+    whose name is in `skip`.
     """
     folders = [root]
     level = 0
@@ -39,6 +44,8 @@ def crawl(
             subfolders += listing.below
             yield listing
         folders = subfolders
+        if skip:
+            folders = [folder for folder in folders if folder.rpartition(os.sep)[2] not in skip]
         level += 1
 
 

@@ -54,6 +54,12 @@ class Snapshot(NamedTuple):
             return []
         return os.fsdecode(self.paths).split("\0")
 
+    def ending_with(self, ending: str) -> list[str]:
+        """The paths that end so. It costs almost nothing where there are none."""
+        if os.fsencode(ending) + b"\0" not in self.paths + b"\0":
+            return []
+        return [path for path in self.path_list() if path.endswith(ending)]
+
     def stale(self, root: str) -> set[int]:
         """The positions of the paths that may have changed."""
         paths = self.paths.split(b"\0") if self.paths else []

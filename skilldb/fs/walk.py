@@ -17,8 +17,9 @@ from typing import NamedTuple
 from skilldb import limits
 from skilldb.fs.reading import ABSENT, reason
 from skilldb.fs.stamps import UNSETTLED, Snapshot, stamp
-from skilldb.model.layout import ROOT, SKILL_FILE, folder_of
+from skilldb.model.layout import ROOT, SINGLE_FILE, SKILL_FILE, folder_of
 from skilldb.model.problems import StoredProblem
+from skilldb.model.source import COMMANDS, PLAIN, SHALLOW
 from skilldb.paths import portable, within
 
 # The kinds of path, each as the letter that a snapshot stores.
@@ -45,7 +46,7 @@ _Entry = tuple[str, str, int, bool]
 class WalkRules(NamedTuple):
     """Where a walk may go."""
 
-    hidden: bool = False  # Enter folders whose name starts with a dot.
+    walk: int = PLAIN  # One of the kinds in `model.source`.
     fence: str | None = None  # Follow no link out of this folder.
     # For a remote source: the folders to walk, in order. Every file in them is stamped.
     starts: tuple[str, ...] | None = None
@@ -194,7 +195,10 @@ class Walk:
                 slot = len(self._entries)
                 is_link = child_kind == LINKED_SKILL
                 found = FoundSkill(slot, self._rank, is_link, below_link, child_changed)
-                self.found[folder] = found
+                if _is_skill_file(child_path):
+                    self.found[folder] = found
+                else:
+                    self.found[SINGLE_FILE + child_path] = found
             elif child_kind in _PROBLEM_CODES:
                 code = _PROBLEM_CODES[child_kind]
                 self.notes.append(StoredProblem(code, detail="the link", path=child_path))
@@ -233,14 +237,21 @@ class Walk:
     def _list(self, folder: str) -> list[_Entry]:
         """Read a folder from disk: the children that matter, in order of name."""
         every_file = self._rules.starts is not None
+        commands = self._rules.walk == COMMANDS
         names = []
         with os.scandir(self._prefix + folder) as scan:
             for item in scan:
-                is_link = item.is_symlink()
-                if every_file or is_link or item.name == SKILL_FILE or item.is_dir():
-                    names.append((item.name, is_link))
+                name, is_link = item.name, item.is_symlink()
+                may_load = name == SKILL_FILE or (commands and name.endswith(".md"))
+                if every_file or is_link or may_load or item.is_dir():
+                    names.append((name, is_link))
+        if folder and self._rules.walk == SHALLOW:
+            names = [entry for entry in names if entry[0] == SKILL_FILE]
+        elif folder and commands:
+            # A folder that has a SKILL.md is one skill, and its other files are no commands.
+            names = [entry for entry in names if entry[0] == SKILL_FILE] or names
 
-        skip_hidden = not (self._rules.hidden or every_file)
+        skip_hidden = self._rules.walk == PLAIN and not every_file
         folder_prefix = folder + "/" if folder else ""
         children = []
         for name, is_link in sorted(names):
@@ -271,7 +282,7 @@ class Walk:
         path_stamp = stamp(status)
         if stat.S_ISDIR(status.st_mode):
             kind = LINKED_FOLDER if is_link else FOLDER
-        elif not _is_skill_file(path):
+        elif not (_is_skill_file(path) or self._is_command(path)):
             kind = OTHER
         elif self._rules.starts is not None and "/." in path:
             # A remote source's hidden folders are stamped, but no skill loads from them.
@@ -282,6 +293,9 @@ class Walk:
             kind = SPECIAL
         changed = self._unchanged.get(path) != (path, kind, path_stamp, False)
         return path, kind, path_stamp, changed
+
+    def _is_command(self, path: str) -> bool:
+        return self._rules.walk == COMMANDS and path.endswith(".md") and _is_utf8(path)
 
     def _cannot_see(self, path: str, error: OSError) -> None:
         self.notes.append(StoredProblem("unreadable", detail=reason(error), path=path))

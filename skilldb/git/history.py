@@ -46,12 +46,14 @@ def last_changes(git: Git, commits: CommitRange) -> dict[str, LastChange]:
     return changes
 
 
-def folder_status(git: Git, main_file: str) -> FolderStatus:
-    """The state of `git.folder`. It is untracked or ignored if its `main_file` is.
+def folder_status(git: Git, main_file: str, path: str = ".") -> FolderStatus:
+    """The state of a `path` in `git.folder`. It is untracked or ignored if its `main_file` is.
 
     `main_file` is relative to the top of the repository. Raises GitError if git cannot answer.
     """
-    listed = git.run("status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", ".")
+    listed = git.run(
+        "status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", "--", path
+    )
     marks = {line[3:]: line[:2] for line in split_paths(listed)}  # Each line is "XY path".
     main_mark = marks.get(main_file.replace(os.sep, "/"))
     if main_mark == _UNTRACKED:
@@ -63,9 +65,9 @@ def folder_status(git: Git, main_file: str) -> FolderStatus:
     return "clean"
 
 
-def last_commit(git: Git) -> Commit | None:
-    """The newest commit that changed anything in `git.folder`."""
-    line = git.attempt("log", "-1", "--format=%H%x00%an <%ae>%x00%aI", "--", ".")
+def last_commit(git: Git, path: str = ".") -> Commit | None:
+    """The newest commit that changed anything at a path in `git.folder`."""
+    line = git.attempt("log", "-1", "--format=%H%x00%an <%ae>%x00%aI", "--", path)
     if not line:
         return None
     return Commit(*line.split("\0"))

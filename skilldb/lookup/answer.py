@@ -5,12 +5,12 @@ from functools import cached_property
 
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.errors import NotFoundError
-from skilldb.lookup import warnings
+from skilldb.lookup import merge, warnings
 from skilldb.lookup.resolve import Resolution
 from skilldb.lookup.sync import Synced
 from skilldb.model import faults
 from skilldb.model.context import Context
-from skilldb.model.problems import Problem
+from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import ACTIVE, Skill
 from skilldb.model.source import Source
 
@@ -34,8 +34,14 @@ class Answer:
 
         found = [*problems, *config.problems]
         found += warnings.of_missing_paths((each.plan for each in resolutions), config)
-        for resolution in resolutions:
-            found += resolution.problems
+        self.agents = list(dict.fromkeys(each.plan.agent.name for each in resolutions))
+        self.is_merged = len(self.agents) > 1 and not context.fence
+        if self.is_merged:
+            found += merge.problems_of(resolutions, config)
+        else:
+            for resolution in resolutions:
+                found += resolution.problems
+                found += [each for _, each in resolution.file_problems]
         self.problems = list(dict.fromkeys(found))
 
     @property
@@ -60,7 +66,9 @@ class Answer:
 
     @cached_property
     def candidates(self) -> list[Skill]:
-        """Every file, by name, the strongest first."""
+        """Every file, by name, the strongest first. For several agents, every real file."""
+        if self.is_merged:
+            return merge.rows_of(self.resolutions)
         (resolution,) = self.resolutions
         return resolution.candidates
 
@@ -71,23 +79,52 @@ class Answer:
 
     @cached_property
     def by_name(self) -> dict[str, Skill]:
-        return {skill.name: skill for skill in reversed(self.skills)}
+        """What each name stands for. Where agents differ, the first in `agents` decides."""
+        if not self.is_merged:
+            return {skill.name: skill for skill in reversed(self.skills)}
+        rows = {row.real: row for row in self.skills}
+        found = {}
+        for name, (first, *_) in self._in_effect.items():
+            row = rows[first.real]
+            found[name] = row if row.name == name else row.replace(name=name)
+        return found
+
+    def choice_made(self, picked: Skill) -> Problem | None:
+        """A warning, if other agents have other content under this skill's name."""
+        others = self._in_effect[picked.name] if self.is_merged else ()
+        rivals = [f"{s.agents[0]} has {s.location}" for s in others if s.sha256 != picked.sha256]
+        if not rivals or picked.agents == tuple(dict.fromkeys(s.agents[0] for s in others)):
+            return None
+        detail = f"this is {picked.agents[0]}'s '{picked.name}'; {', '.join(rivals)}"
+        return problem("agents-differ", picked.location, 0, detail)
+
+    @cached_property
+    def _in_effect(self) -> dict[str, list[Skill]]:
+        """Each agent's skills in effect, by name."""
+        found: dict[str, list[Skill]] = {}
+        for resolution in self.resolutions:
+            for skill in resolution.candidates:
+                if skill.status == ACTIVE:
+                    found.setdefault(skill.name, []).append(skill)
+        return found
 
     @cached_property
     def served(self) -> list[Skill]:
-        """Those that a model may be given."""
-        return [skill for skill in self.skills if self.serves(skill)]
+        """Those that a model may be given. Across agents, that is one for each name."""
+        skills = self.skills
+        if self.is_merged:
+            skills = [skill for skill in skills if self.by_name[skill.name] is skill]
+        return [skill for skill in skills if self.serves(skill)]
 
-    def serves(self, skill: Skill) -> bool:
-        is_withheld = skill.faults & self.resolutions[0].plan.agent.withholds
-        return not (
-            skill.permission == "deny" or is_withheld or faults.may_be_private(skill.faults)
-        )
+    @staticmethod
+    def serves(skill: Skill) -> bool:
+        is_withheld = skill.permission == "deny" or skill.invoked_by == "user"
+        return not (is_withheld or skill.file.faults & faults.PRIVATE)
 
     @cached_property
     def denied_folders(self) -> list[str]:
         denied = [skill for skill in self.candidates if skill.permission == "deny"]
-        return [self.config.real(skill.directory) for skill in denied]
+        return [self.config.real(skill.whole) for skill in denied]
 
     def problems_about(self, name: str | None) -> list[Problem]:
         """Those that bear on one name: its own files', and all that are about no single file."""
@@ -97,7 +134,10 @@ class Answer:
 
     @cached_property
     def _names_by_path(self) -> dict[str, str]:
-        return {skill.location: skill.name for skill in self.candidates}
+        names: dict[str, str] = {}
+        for resolution in reversed(self.resolutions):
+            names.update((skill.location, skill.name) for skill in resolution.candidates)
+        return names
 
     def near_names(self, name: str) -> list[str]:
         import difflib

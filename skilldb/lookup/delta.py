@@ -13,6 +13,7 @@ from skilldb.model.moves import find_moves
 from skilldb.model.problems import StoredProblem
 from skilldb.model.skill import SkillFile
 from skilldb.model.source import Source
+from skilldb.paths import within
 from skilldb.store.sources import SourceContents
 
 
@@ -67,7 +68,7 @@ def apply(old: SourceContents, walk: Walk, outcomes: Mapping[str, Outcome]) -> S
 
     for folder in known.keys() - {file.folder for file in files}:
         # What cannot be seen has not been removed: it leaves effect, and its record stays.
-        if any(not blind or f"{folder}/".startswith(f"{blind}/") for blind in walk.unseen):
+        if any(not blind or within(skill_path(folder), blind) for blind in walk.unseen):
             files.append(_unreadable(known[folder]))
         else:
             problems.pop(folder, None)

@@ -98,6 +98,9 @@ class OpenIndex:
             answer = self._store.lookup(work)
             if watched is not self._watched or len(watched.paths) != watches_before:
                 break  # Another thread came in while this one waited for a server.
+            if not answer.config.is_watchable:
+                self._unwatchable.add(folder)
+                break
             unwatched = {(folder, False), *self._rests_on(answer)} - watched.paths
             if not unwatched:
                 self._keep(folder, name, answer)

@@ -9,17 +9,18 @@ from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan
 from skilldb.errors import ConfigError, SkilldbError
 from skilldb.lookup.answer import Answer
-from skilldb.lookup.query import Query, config_reader, look_up
+from skilldb.lookup.query import Query, config_reader, look_up, sync_plans
 from skilldb.lookup.query import plan as plan_agent
 from skilldb.lookup.repo_layout import RepoLayout, walk_layout
 from skilldb.lookup.resolve import Resolution, resolve
-from skilldb.lookup.sync import Synced, sync
+from skilldb.lookup.sync import Synced
 from skilldb.lookup.texts import StoredTexts
-from skilldb.lookup.verdicts import SourceVerdicts, verdicts_on
+from skilldb.lookup.verdicts import SourceVerdicts, verdicts_for
 from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, bad_config, problem
 from skilldb.model.skill import TextStore
+from skilldb.model.source import COMMANDS
 from skilldb.paths import upward, within, worktree_of
 from skilldb.store.database import Database
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 def survey(database: Database, query: Query, whole_repository: bool) -> Answer:
     """The answer for the working directory, or for every package of its repository."""
-    if not whole_repository:
+    if not whole_repository or query.context.dirs:
         return look_up(database, query)
     markers = {marker for agent in query.agents for marker in agent.markers}
     return look_up_packages(database, query, repository_layout(query.context, markers))
@@ -49,22 +50,24 @@ def look_up_packages(
 
     A resolution has only the names that may fare otherwise than in the package above.
     """
-    context = query.context
+    context = query.context._replace(search_repository=False)  # Every package is visited anyway.
     config = config_reader(database, context)
     texts = StoredTexts(query.store, database)
     problems = list(layout.problems)
     broken: dict[tuple[str, str], ConfigError] = {}
 
+    plans = []
     with database.reading():
-        plans = [_plan_packages(agent, config, context, layout, broken) for agent in query.agents]
+        for agent in query.agents:
+            plans += _plan_packages(agent, config, context, layout, broken)
     problems += _skipped_packages(layout.root, query, broken.values())
     if context.fence:
-        plans = [[_fenced(plan, config, problems) for plan in each] for each in plans]
-    sources = [source for each in plans for plan in each for source in plan.sources]
-    synced = sync(database, config, context, sources, refresh)
+        plans = [_fenced(plan, config, problems) for plan in plans]
+    plans, synced = sync_plans(database, config, context, plans, refresh)
     resolutions = []
-    for each in plans:
-        resolutions += _resolve_packages(each, config, synced, texts)
+    for agent in query.agents:
+        own = [plan for plan in plans if plan.agent is agent]
+        resolutions += _resolve_packages(own, config, synced, texts)
 
     answer = Answer(context, config, synced, resolutions, problems)
     answer.skipped_packages = sorted({folder for _, folder in broken})
@@ -167,11 +170,13 @@ def _fenced(plan: SearchPlan, config: ConfigReader, problems: list[Problem]) -> 
     """The plan without the sources that lead out of the repository, which go to `problems`."""
     inside = []
     for source in plan.sources:
+        if source.plugin or source.walk == COMMANDS:
+            continue  # Lock format 1 covers neither.
         if source.remote or not config.escapes(source.path):
             inside.append(source)
         else:
             problems.append(problem("leaves-repository", source.path, 0, "the link"))
-    return plan._replace(sources=inside)
+    return plan._replace(sources=inside, nested_sources=None)
 
 
 def _resolve_packages(
@@ -181,13 +186,9 @@ def _resolve_packages(
     resolutions = []
     for plan in plans:
         package = plan.context.cwd
-        here = searched[package] = [
-            verdicts_on(source, plan, config, synced, texts)
-            for source in plan.distinct_sources()
-            if synced.contents[source.key].files
-        ]
+        here = searched[package] = verdicts_for(plan, config, synced, texts)
         above = next((searched[up] for up in upward(package)[1:] if up in searched), [])
-        resolutions.append(resolve(plan, config, synced, texts, _names_to_settle(here, above)))
+        resolutions.append(resolve(plan, here, synced, _names_to_settle(here, above)))
     return resolutions
 
 

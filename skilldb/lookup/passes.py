@@ -87,7 +87,7 @@ def _walk(
     """The walk, and whether it had to leave out a damaged copy."""
     snapshot = old.snapshot if old.parser == faults.PARSER_VERSION else Snapshot()
     if source.remote is None:
-        return Walk(source.path, WalkRules(source.hidden, context.fence), snapshot, changed), False
+        return Walk(source.path, WalkRules(source.walk, context.fence), snapshot, changed), False
     starts = tuple(native(versions).split("\n")) if versions else ()
     withheld = _damaged_versions(source, starts, snapshot, changed)
     return Walk(source.path, WalkRules(starts=starts), snapshot, changed, withheld), bool(withheld)

@@ -21,7 +21,7 @@ def _loaded(answer: Answer) -> dict[str, Skill]:
     """The skills that load, by folder. A shadowed skill opens its folder too."""
     loaded = {}
     for skill in reversed(answer.candidates):
-        if skill.status in (ACTIVE, SHADOWED):
+        if skill.status in (ACTIVE, SHADOWED) and not skill.is_single_file:
             loaded[os.path.dirname(skill.location)] = skill
     return loaded
 

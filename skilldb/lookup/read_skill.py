@@ -43,12 +43,15 @@ def read_skill(request: Request, texts: dict[str, SkillText] | None) -> Outcome:
     from skilldb.parse.header import parse  # PyYAML loads only for something new.
 
     parsed = parse(data)
-    bits = blank.faults | faults.mask(*(fault.code for fault in parsed.faults))
+    bits = blank.faults | parsed.traits | faults.mask(*(fault.code for fault in parsed.faults))
     if b"\r" in data:
         bits |= faults.HAS_CR
-    if texts is not None and parsed.head and not faults.may_be_private(bits):
+    may_be_private = bits & faults.LINKED_FILE and faults.is_anonymous(bits)
+    if texts is not None and parsed.head and not may_be_private:
         texts[digest] = encode_text(parsed.metadata, parsed.head, parsed.body)
-    file = SkillFile(blank.folder, parsed.name, parsed.description, digest, bits, blank.rank)
+    file = SkillFile(
+        blank.folder, parsed.name, parsed.description, digest, bits, blank.rank, parsed.lenient
+    )
     return file, [StoredProblem(f.code, f.line, f.detail) for f in parsed.faults]
 
 

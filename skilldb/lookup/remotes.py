@@ -46,7 +46,7 @@ def update(
     for source in sources:
         remote = source.remote
         assert remote
-        may_ask = _is_contactable(context, remote) and not context.offline
+        may_ask = _is_contactable(context, remote) and not (context.offline or remote.cache_only)
         is_forced = refresh is not None and refresh.covers(remote)
         state = remotes.load(database, remote.identity, with_files=False)
         if not (suspect or (may_ask and (is_forced or _is_due(state)))):
@@ -111,10 +111,12 @@ def load_into(states: dict[str, SourceState], database: Database, remote: Remote
     return "\n".join(f"{entry.name}/{entry.version}" for entry in state.entries if entry.version)
 
 
-def problems(remote: Remote, state: SourceState, context: Context) -> list[Problem]:
+def problems(remote: Remote, state: SourceState, context: Context, agent: str) -> list[Problem]:
     """What is wrong with a URL source or its entries."""
     if not _is_contactable(context, remote):
         return []
+    if remote.cache_only and _is_due(state):
+        return [problem("not-fetched", remote.shown, 0, agent)]
     if state.response.checked_at is None:
         return [problem("remote-failed", remote.shown, 0, "not fetched, as skilldb is offline")]
 

@@ -6,14 +6,14 @@ from itertools import combinations
 from operator import attrgetter
 from typing import NamedTuple
 
-from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import SearchPlan
 from skilldb.lookup import warnings
-from skilldb.lookup.precedence import ALIAS, strength, why_it_loses
+from skilldb.lookup.precedence import ALIAS, strength, why_it_loses, winner_over
 from skilldb.lookup.sync import Synced
-from skilldb.lookup.verdicts import SourceVerdicts, verdicts_on
+from skilldb.lookup.verdicts import SourceVerdicts
+from skilldb.model.fix import USER_ONLY, Reason
 from skilldb.model.problems import Problem
-from skilldb.model.skill import ACTIVE, DISABLED, SHADOWED, Reason, Skill, TextStore
+from skilldb.model.skill import ACTIVE, DISABLED, SHADOWED, Skill
 from skilldb.paths import within
 
 
@@ -21,23 +21,19 @@ class Resolution(NamedTuple):
     """One agent's skills in one folder."""
 
     plan: SearchPlan
+    searched: list[SourceVerdicts]
     candidates: list[Skill]  # Every file, by name, the strongest first.
-    problems: list[Problem]
+    problems: list[Problem]  # Of its config and its sources.
+    file_problems: list[tuple[Skill, Problem]]
 
 
 def resolve(
     plan: SearchPlan,
-    config: ConfigReader,
+    searched: list[SourceVerdicts],
     synced: Synced,
-    texts: TextStore,
     names: Collection[str] | None = None,
 ) -> Resolution:
     """Settle every name, or only those given."""
-    searched = [
-        verdicts_on(source, plan, config, synced, texts)
-        for source in plan.distinct_sources()
-        if synced.contents[source.key].files
-    ]
     candidates = []
     for verdicts in searched:
         candidates += verdicts.all_skills() if names is None else verdicts.named(names)
@@ -48,7 +44,9 @@ def resolve(
     _settle_contests(plan, candidates)
     if plan.permission or plan.switched_off:
         candidates = [_under_settings(plan, skill) for skill in candidates]
-    return Resolution(plan, candidates, warnings.of_plan(plan, synced, searched, candidates))
+    problems = warnings.of_plan(plan, synced, searched)
+    file_problems = warnings.of_files(plan, synced, candidates)
+    return Resolution(plan, searched, candidates, problems, file_problems)
 
 
 def _may_share_files(searched: list[SourceVerdicts]) -> bool:
@@ -69,7 +67,7 @@ def _load_each_file_once(
         for skill in sorted(verdicts.with_hashes(hashes), key=attrgetter("name", "folder")):
             if skill.status != ACTIVE:
                 continue
-            real = verdicts.real_location(skill.file)
+            real = skill.real
             if real in loaded:
                 reason = Reason(ALIAS, f"{real} loads only once")
                 repeats[id(skill)] = skill.replace(
@@ -92,10 +90,11 @@ def _settle_contests(plan: SearchPlan, candidates: list[Skill]) -> None:
 
 
 def _contest(plan: SearchPlan, rivals: list[Skill]) -> list[Skill]:
-    winner, *others = sorted(rivals, key=lambda skill: strength(plan, skill), reverse=True)
-    ranked = [winner]
-    for skill in others:
-        if skill.status == ACTIVE and plan.agent.duplicates != "kept":
+    rivals = sorted(rivals, key=lambda skill: strength(plan, skill), reverse=True)
+    ranked = []
+    for skill in rivals:
+        winner = winner_over(plan, skill, rivals) if skill.status == ACTIVE else None
+        if winner:
             skill = skill.replace(status=SHADOWED, reason=why_it_loses(plan, winner, skill))
         ranked.append(skill)
     return ranked
@@ -109,6 +108,8 @@ def _under_settings(plan: SearchPlan, skill: Skill) -> Skill:
             skill = skill.replace(permission=permission)
     if plan.switched_off and skill.status == ACTIVE:
         reason = plan.switched_off(skill)
-        if reason:
+        if reason and reason.code == USER_ONLY:
+            skill = skill.replace(invoked_by="user", reason=reason)
+        elif reason:
             skill = skill.replace(status=DISABLED, reason=reason)
     return skill

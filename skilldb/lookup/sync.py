@@ -43,7 +43,11 @@ def sync(
     """
     repository = config.worktree(context.cwd)
     record_config_changes(database, config, repository)
-    distinct = {source.key: source for source in wanted}
+    distinct: dict[SourceKey, Source] = {}
+    for source in wanted:
+        # A URL that any agent may ask is asked.
+        if not (source.remote and source.remote.cache_only and source.key in distinct):
+            distinct[source.key] = source
     urls = [source for source in distinct.values() if source.remote]
     if urls:
         from skilldb.lookup import remotes

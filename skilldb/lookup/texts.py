@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from skilldb import limits
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason, sha256
+from skilldb.model import faults
 from skilldb.model.skill import Skill, SkillText, TextStore
 from skilldb.store import texts
 from skilldb.store.database import Database
 from skilldb.store.store import Store
+from skilldb.text import decode
 
 _BATCH = 64  # No lock is held between batches, so a slow reader of the output blocks nobody.
+_NO_TEXT = SkillText(metadata=b"{}", head=b'""', body=b'""')
 
 
 class StoredTexts(TextStore):
@@ -26,7 +29,10 @@ class StoredTexts(TextStore):
             batch = skills[start : start + _BATCH]
             stored = self._stored([skill.sha256 for skill in batch])
             for skill, text in zip(batch, stored, strict=True):
-                yield text or _from_disk(skill)
+                if skill.file.faults & faults.PRIVATE:
+                    yield _NO_TEXT
+                else:
+                    yield text or _from_disk(skill)
 
     def _stored(self, hashes: list[str | None]) -> list[SkillText | None]:
         if self._memory:
@@ -39,7 +45,6 @@ class StoredTexts(TextStore):
 def _from_disk(skill: Skill) -> SkillText:
     """For a text that is not stored: it has no header, or its database is gone."""
     from skilldb.lookup.read_skill import encode_text
-    from skilldb.parse.header import parse
 
     try:
         data = read_bytes(skill.location, limits.SKILL_BYTES)
@@ -47,5 +52,9 @@ def _from_disk(skill: Skill) -> SkillText:
         raise SkilldbError(f"{skill.location}: cannot be read ({reason(error)})") from None
     if sha256(data) != skill.sha256:
         raise SkilldbError(f"{skill.location}: it has changed since it was looked up; ask again")
+    if skill.faults & faults.NO_HEADER:  # Commands are often so, and need no YAML.
+        return encode_text({}, "", decode(data)[0].removeprefix("\ufeff"))
+    from skilldb.parse.header import parse
+
     parsed = parse(data)
     return encode_text(parsed.metadata, parsed.head, parsed.body)

@@ -4,28 +4,34 @@ import os
 from collections.abc import Collection, Container, Iterable
 from functools import cached_property
 
-from skilldb import limits
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.declaration import RENAME_OR_MOVE, SearchPlan
+from skilldb.agents.declaration import SearchPlan
+from skilldb.lookup.reach import last_folder_read, level_order, within_reach
 from skilldb.lookup.sync import Synced
 from skilldb.model import faults
-from skilldb.model.layout import SKILL_FILE, folder_name, location
-from skilldb.model.skill import ACTIVE, DISABLED, SKIPPED, Reason, Skill, SkillFile, TextStore
-from skilldb.model.source import Source
+from skilldb.model.fix import Fix, Reason
+from skilldb.model.layout import location, skill_path
+from skilldb.model.skill import ACTIVE, DEFERRED, DISABLED, SKIPPED, Skill, SkillFile, TextStore
+from skilldb.model.source import COMMANDS, Source
+from skilldb.paths import within
 
-_BODY_DESCRIPTION_CUT = 1536
 
-
-def verdicts_on(
-    source: Source, plan: SearchPlan, config: ConfigReader, synced: Synced, texts: TextStore
-) -> "SourceVerdicts":
-    """The agent's verdicts on a source. All the folders that search it share them."""
-    kept = synced.contents[source.key].verdicts
-    key = (plan.agent.name, source)
-    if key not in kept:
-        kept[key] = SourceVerdicts(source, plan, config, synced, texts)
-    verdicts: SourceVerdicts = kept[key]
-    return verdicts
+def verdicts_for(
+    plan: SearchPlan, config: ConfigReader, synced: Synced, texts: TextStore
+) -> list["SourceVerdicts"]:
+    """The agent's verdicts on each source that has files. Folders that search one share them."""
+    found = []
+    for source in plan.distinct_sources():
+        contents = synced.contents[source.key]
+        if not contents.files:
+            continue
+        key = (plan.agent.name, source)
+        verdicts = contents.verdicts.get(key)
+        # Prefixes come from files that only the lookup which read them knows to watch.
+        if verdicts is None or (plan.agent.prefixes and verdicts.config is not config):
+            verdicts = contents.verdicts[key] = SourceVerdicts(source, plan, config, synced, texts)
+        found.append(verdicts)
+    return found
 
 
 class SourceVerdicts:
@@ -44,36 +50,47 @@ class SourceVerdicts:
     ) -> None:
         agent, context = plan.agent, plan.context
         self.source = source
+        self.config = config
+        self.real_root = config.real(source.path)
         self._agent = agent
+        self._agent_names = (agent.name,)
         self._texts = texts
+        self._reach = source.reach or agent.reach
         self._snapshot = synced.contents[source.key].snapshot
         self._root = source.path.rstrip(os.sep) + os.sep
+        self._is_real = self.real_root == source.path
         self._skips = agent.skips | faults.UNUSABLE
-        self.real_root = config.real(source.path) if agent.one_per_file else source.path
+        if source.walk == COMMANDS:
+            self._skips &= ~faults.mask("no-header")
 
         files = synced.contents[source.key].files
         self.uncommittable: list[str] = []  # The files that the review gate has to leave out.
         if context.committable is not None and not source.remote:
             files = self._only_committable(files, context.committable)
-        # These depend on the agent, the source or the question, and so are not stored.
+        files = within_reach(files, self._reach, keep_missed=source.reach is None)
+        if reread := agent.reread:
+            files = [reread(file) if file.faults or file.lenient else file for file in files]
+        # These depend on the source or the question, and so are not stored.
         added = _faults_of_source(source, synced)
         # Every checkout must agree on the lock, whatever its line ends.
         waived = faults.BITS["bare-colon-crlf"] if context.fence else 0
-        if added or waived or agent.depths != (0, limits.SOURCE_DEPTH):
-            files = [self._with_faults(file, added, waived) for file in files]
+        if added or waived:
+            files = [file._replace(faults=(file.faults | added) & ~waived) for file in files]
         self.files = files
         self._names = self._name_files()
-        self._skills: dict[int, Skill] = {}
+        self._skills: list[Skill | None] = [None] * len(files)
 
     def all_skills(self) -> list[Skill]:
         return self._skills_at(range(len(self.files)))
 
     def named(self, names: Collection[str]) -> list[Skill]:
-        if len(names) == 1 and "by_name" not in vars(self):  # For one name, an index is no gain.
+        if len(names) <= 1 and "by_name" not in vars(self):  # For one name, an index is no gain.
             return self._skills_at(n for n, name in enumerate(self._names) if name in names)
         return self._skills_at(n for name in names for n in self.by_name.get(name, ()))
 
-    def with_hashes(self, hashes: Iterable[str | None]) -> list[Skill]:
+    def with_hashes(self, hashes: Collection[str | None]) -> list[Skill]:
+        if len(hashes) <= 1 and "_by_hash" not in vars(self):
+            return self._skills_at(n for n, file in enumerate(self.files) if file.sha256 in hashes)
         return self._skills_at(n for sha256 in hashes for n in self._by_hash.get(sha256, ()))
 
     @cached_property
@@ -95,10 +112,6 @@ class SourceVerdicts:
     def has_links(self) -> bool:
         return any(file.faults & faults.LINKED for file in self.files)
 
-    def real_location(self, file: SkillFile) -> str:
-        path = location(self.real_root, file.folder)
-        return os.path.realpath(path) if file.faults & faults.LINKED else path
-
     def _only_committable(
         self, files: list[SkillFile], committable: Container[str]
     ) -> list[SkillFile]:
@@ -111,75 +124,96 @@ class SourceVerdicts:
                 self.uncommittable.append(path)
         return kept
 
-    def _with_faults(self, file: SkillFile, added: int, waived: int) -> SkillFile:
-        bits = (file.faults | added) & ~waived
-        shallowest, deepest = self._agent.depths
-        depth = file.folder.count("/") + 1 if file.folder else 0
-        if not shallowest <= depth <= deepest or file.folder == self._agent.skips_folder:
-            bits |= faults.OUT_OF_REACH
-        return file if bits == file.faults else file._replace(faults=bits)
-
     def _name_files(self) -> list[str]:
         agent, source = self._agent, self.source
-        names = []
-        for file in self.files:
-            if agent.named_by_folder or file.name is None or file.faults & agent.unnamed:
-                names.append(folder_name(source, file.folder))
-            else:
-                names.append(file.name)
-        if agent.rename:
-            names = list(map(agent.rename, names))
+        name_of = agent.name_of
+        names = [name_of(source, file) for file in self.files]
         if source.prefix:
-            names = [source.prefix + name for name in names]
+            return [source.prefix + name for name in names]
+        if agent.prefixes:
+            prefixes = agent.prefixes(self.config, self.real_root, self._snapshot, self.files)
+            return [prefix + name for prefix, name in zip(prefixes, names, strict=True)]
         return names
 
     def _skills_at(self, positions: Iterable[int]) -> list[Skill]:
         skills = []
         for position in positions:
-            if position not in self._skills:
-                self._skills[position] = self._skill(self._names[position], self.files[position])
-            skills.append(self._skills[position])
+            skill = self._skills[position]
+            if skill is None:
+                skill = self._skill(self._names[position], self.files[position])
+                self._skills[position] = skill
+            skills.append(skill)
         return skills
 
     def _skill(self, name: str, file: SkillFile) -> Skill:
-        agent = self._agent
-        path = f"{self._root}{file.folder}/{SKILL_FILE}" if file.folder else self._root + SKILL_FILE
+        agent, source = self._agent, self.source
+        path = self._root + skill_path(file.folder)
         description = file.description or ""
-        skill = Skill(name, description, path, "loaded", ACTIVE, file, self.source, self._texts)
-        if agent.redescribe:
-            skill.description = agent.redescribe(description)
-        if file.faults & self._skips:
-            skill.state = skill.status = SKIPPED
-            return skill
-        if file.faults & agent.repairs:
-            skill.state = "repaired"
+        skill = Skill(name, description, path, self._agent_names, file, source, self._texts)
+        if not self._is_real:
+            skill.real = location(self.real_root, file.folder)
+        if file.faults:
+            self._judge_faults(skill)
+            if skill.status == SKIPPED:
+                return skill
+        if agent.finish:
+            agent.finish(skill)
         if agent.real_locations:
-            skill.location = self.real_location(file)
-        if agent.described_by_body and not description and not faults.may_be_private(file.faults):
-            first_line = skill.content.lstrip().partition("\n")[0].strip()
-            skill.description = first_line[:_BODY_DESCRIPTION_CUT]
-        if self._last_folder_read and _level_order(file.folder) > self._last_folder_read:
-            cause = (
-                f"the agent reads only the first {agent.folder_cap:,} folders of {self.source.path}"
-            )
-            skill.status, skill.reason = DISABLED, Reason("folder-cap", cause, RENAME_OR_MOVE)
+            skill.location = skill.real
+        if agent.folder_cap and self._is_past_cap(file):
+            cause = f"the agent reads only the first {agent.folder_cap:,} folders of {source.path}"
+            skill.status, skill.reason = DISABLED, Reason("folder-cap", cause)
+        if source.deferred and skill.status == ACTIVE:
+            skill.status, skill.reason = DEFERRED, source.deferred
         return skill
 
+    def _judge_faults(self, skill: Skill) -> None:
+        agent, bits = self._agent, skill.file.faults
+        if bits & faults.LINKED:
+            skill.real = self.config.real(skill.real)
+        if faults.is_anonymous(bits) and self._may_be_anything(skill):
+            skill.file = skill.file._replace(faults=bits | faults.PRIVATE)
+        if bits & self._skips:
+            skill.state = skill.status = SKIPPED
+            return
+        if bits & agent.repairs:
+            skill.state = "repaired"
+        if bits & agent.withholds and bits & agent.hides:
+            cause = "its header lets neither the user nor the model invoke it"
+            fix = Fix("header", skill.location, key=("user-invocable",))
+            skill.status, skill.reason = DISABLED, Reason("disabled", cause, fix)
+        elif bits & agent.withholds:
+            skill.invoked_by = "user"
+        elif bits & agent.hides:
+            skill.invoked_by = "model"
+
+    def _may_be_anything(self, skill: Skill) -> bool:
+        """Whether a link leads to what was never meant as a skill, such as a file of passwords."""
+        if skill.real == skill.location:
+            return False
+        if not skill.real.endswith(".md") or "/.git/" in skill.real:
+            return True
+        return not within(skill.real, self._boundary)
+
     @cached_property
-    def _last_folder_read(self) -> tuple[int, list[str]] | None:
-        """For an agent that reads only so many folders, level by level: where it stops."""
-        cap = self._agent.folder_cap
-        kinds = self._snapshot.kinds.decode().lower() if cap else ""
-        if not cap or kinds.count("d") <= cap:
-            return None
-        paths = self._snapshot.path_list()
-        folders = [path for path, kind in zip(paths, kinds, strict=True) if kind == "d"]
-        below_root = sorted(map(_level_order, folders[1:]))
-        return below_root[cap - 2]  # The source's own folder counts as one.
+    def _boundary(self) -> str:
+        """The real plugin, repository or agent's folder that the source belongs to."""
+        source = self.source
+        repository = self.config.worktree(os.path.dirname(source.path))
+        if source.kind == "project":
+            return repository or source.label
+        if source.kind in ("path", "plugin") and repository:
+            return repository  # A clone can hold a link in place of either.
+        if source.kind in ("path", "url", "env"):
+            return self.real_root
+        return self.config.real(source.plugin or source.label)
 
+    def _is_past_cap(self, file: SkillFile) -> bool:
+        return self._last_folder is not None and level_order(file.folder) > self._last_folder
 
-def _level_order(folder: str) -> tuple[int, list[str]]:
-    return folder.count("/"), folder.split("/")
+    @cached_property
+    def _last_folder(self) -> tuple[int, list[str]] | None:
+        return last_folder_read(self._snapshot, self._agent.folder_cap or 0, self._reach)
 
 
 def _faults_of_source(source: Source, synced: Synced) -> int:

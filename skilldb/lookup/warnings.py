@@ -7,6 +7,7 @@ from skilldb import limits
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan
 from skilldb.lookup.precedence import DUPLICATE, TIE
+from skilldb.lookup.reach import hidden_part
 from skilldb.lookup.sync import Synced
 from skilldb.lookup.verdicts import SourceVerdicts
 from skilldb.model import faults
@@ -20,23 +21,33 @@ _TOLD_TO_ALL = faults.mask("not-utf-8", "too-large")
 _NOT_ABOUT_THE_TEXT = faults.UNREADABLE | faults.OUT_OF_REACH
 
 
-def of_plan(
-    plan: SearchPlan, synced: Synced, searched: list[SourceVerdicts], candidates: list[Skill]
-) -> list[Problem]:
-    """What is wrong with the plan's config and sources, and with the candidates' files."""
+def of_plan(plan: SearchPlan, synced: Synced, searched: list[SourceVerdicts]) -> list[Problem]:
+    """What is wrong with the plan's config and sources."""
     found = list(plan.problems)
     for source in plan.sources:
         found += _of_source(plan, synced, source)
     for verdicts in searched:
         for path in verdicts.uncommittable:
             found.append(problem("not-locked", path, 0, f"git ignores this {SKILL_FILE}"))
+    return found
 
+
+def of_files(
+    plan: SearchPlan, synced: Synced, candidates: list[Skill]
+) -> list[tuple[Skill, Problem]]:
+    """What is wrong with the candidates."""
+    found = []
     told = plan.agent.skips | plan.agent.repairs | _TOLD_TO_ALL
     for skill in candidates:
         if skill.file.faults & told and not skill.file.faults & _NOT_ABOUT_THE_TEXT:
-            for fault in file_faults(synced, skill, told):
-                found.append(_of_file(plan.agent, skill, fault))
-    found += _of_duplicates(candidates)
+            # A command that loads with no header has nothing wrong with it.
+            wanted = told if skill.status == SKIPPED else told & ~plan.agent.skips
+            for fault in file_faults(synced, skill, wanted):
+                found.append((skill, _of_file(plan.agent, skill, fault)))
+    for winner, loser in shadowings(candidates):
+        assert loser.reason
+        detail = f"'{loser.name}' is shadowed by {winner.location}"
+        found.append((loser, problem(loser.reason.code, loser.location, detail=detail)))
     return found
 
 
@@ -45,9 +56,12 @@ def _of_source(plan: SearchPlan, synced: Synced, source: Source) -> Iterator[Pro
         from skilldb.lookup import remotes
 
         state = synced.remotes[source.remote.identity]
-        yield from remotes.problems(source.remote, state, plan.context)
-    deepest = plan.agent.depths[1]
+        yield from remotes.problems(source.remote, state, plan.context, plan.agent.name)
+    reach = source.reach or plan.agent.reach
+    deepest = reach.depths[1]
     for met in synced.contents[source.key].problems.get(None, ()):
+        if hidden_part(met.path, reach):
+            continue
         depth = met.path.removesuffix(f"/{SKILL_FILE}").count("/")
         if depth < deepest or deepest == limits.SOURCE_DEPTH:
             path = os.path.join(source.path, met.path) if met.path else source.path
@@ -75,14 +89,14 @@ def _of_file(agent: Agent, skill: Skill, fault: StoredProblem) -> Problem:
     return found
 
 
-def _of_duplicates(candidates: list[Skill]) -> Iterator[Problem]:
+def shadowings(candidates: list[Skill]) -> Iterator[tuple[Skill, Skill]]:
+    """The strongest file of a name with each that it shadows, unless the two are one file."""
     winner = None
     for skill in candidates:
         if winner is None or winner.name != skill.name:
             winner = skill
         elif skill.reason and skill.reason.code in (TIE, DUPLICATE):
-            detail = f"'{skill.name}' is shadowed by {winner.location}"
-            yield problem(skill.reason.code, skill.location, detail=detail)
+            yield winner, skill
 
 
 def of_missing_paths(plans: Iterable[SearchPlan], config: ConfigReader) -> Iterator[Problem]:

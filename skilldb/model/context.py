@@ -18,7 +18,9 @@ class Context(NamedTuple):
     no_home: bool = False
     offline: bool = False
     rehash: bool = False  # Trust no stamp.
-    include_unread: bool = False  # Search too the sources that a setting switches off.
+    dirs: tuple[str, ...] = ()  # If there are any, the only sources.
+    agent_is_chosen: bool = True  # False where skilldb, and not the user, picks the agents.
+    search_repository: bool = False  # An agent that looks everywhere in it may take that time.
     # The review gate sees a repository as every clone does: nothing beyond the `fence` folder,
     # only the files that are `committable`, and only the `contactable` URLs (by identity).
     fence: str | None = None

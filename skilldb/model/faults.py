@@ -4,7 +4,7 @@ A file is parsed once for all agents. Each agent's declaration says which faults
 """
 
 # Raise this whenever parsing or the order of the codes changes: stored files are parsed again.
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 
 CODES = (
     *("unreadable", "below-link", "linked-file", "out-of-reach", "foreign-index", "has-cr"),
@@ -16,8 +16,11 @@ CODES = (
     *("unclosed-header", "odd-fence", "bare-colon", "bare-colon-crlf"),
     *("unquoted-value", "invalid-value", "scalar-not-text", "brackets-not-text"),
     *("key-spelling", "name-case", "description-case", "repeated-key", "user-only"),
+    *("switch-not-boolean", "always-apply", "long-description", "over-megabyte", "over-mebibyte"),
 )
-BITS = {code: 1 << position for position, code in enumerate(CODES)}
+# These are no faults, but decide who may invoke a skill, when it loads, or whether it is shown.
+TRAITS = ("user-only-word", "model-only", "needs-paths", "when-to-use", "private")
+BITS = {code: 1 << position for position, code in enumerate(CODES + TRAITS)}
 
 
 def mask(*codes: str) -> int:
@@ -33,7 +36,9 @@ UNREADABLE, BELOW_LINK, LINKED_FILE, OUT_OF_REACH, FOREIGN, HAS_CR = map(
 )
 LINKED = BELOW_LINK | LINKED_FILE
 
-TOO_LARGE = BITS["too-large"]
+TOO_LARGE, PRIVATE = BITS["too-large"], BITS["private"]
+# What the header's switches say. A lenient reading of it may find others.
+SWITCHES = mask("user-only", "user-only-word", "model-only", "needs-paths", "when-to-use")
 
 # skilldb cannot offer these to any agent.
 UNUSABLE = mask("unreadable", "out-of-reach", "too-large")
@@ -46,9 +51,11 @@ REPAIRABLE = MISPLACED_HEADER | mask(
     *("bare-colon-crlf", "unquoted-value", "invalid-value", "scalar-not-text"),
     *("brackets-not-text", "key-spelling", "name-case", "description-case", "repeated-key"),
 )
+# What `parse.mend` can put right in the file itself.
+MENDABLE = REPAIRABLE | mask("bare-colon", "byte-order-mark")
 _ANONYMOUS = mask("no-name", "no-description")
 
 
-def may_be_private(faults: int) -> bool:
-    """A link to a file that shows no sign of being a skill may lead to anything of the user's."""
-    return bool(faults & LINKED_FILE and (faults & NO_HEADER or faults & _ANONYMOUS == _ANONYMOUS))
+def is_anonymous(faults: int) -> bool:
+    """Whether the file shows no sign of being a skill, and so may be anything of the user's."""
+    return bool(faults & NO_HEADER or faults & _ANONYMOUS == _ANONYMOUS)

@@ -1,4 +1,8 @@
-"""Where a skill's files lie below a source. A `folder` is relative to it, with forward slashes."""
+"""Where a skill's files lie below a source. A `folder` is relative to it, with forward slashes.
+
+A command is a skill that is a single file. Its `folder` is that file's path after "./", which no
+real folder's starts with.
+"""
 
 import os
 
@@ -7,7 +11,9 @@ from skilldb.paths import portable
 from skilldb.text import well_formed
 
 SKILL_FILE = "SKILL.md"
+PROJECT_FILE = "skilldb.toml"  # A repository's own settings, at its root.
 ROOT = "."  # How a list of paths names the folder that they are relative to.
+SINGLE_FILE = "./"
 
 
 def folder_of(path: str) -> str:
@@ -15,7 +21,9 @@ def folder_of(path: str) -> str:
 
 
 def skill_path(folder: str) -> str:
-    """The SKILL.md of a folder. The source's own folder is ""."""
+    """The SKILL.md of a folder, or the single file. The source's own folder is ""."""
+    if folder.startswith(SINGLE_FILE):
+        return folder.removeprefix(SINGLE_FILE)
     return f"{folder}/{SKILL_FILE}" if folder else SKILL_FILE
 
 
@@ -36,8 +44,20 @@ def entry_name(folder: str) -> str:
 
 
 def folder_name(source: Source, folder: str) -> str:
-    """The name of a skill's own folder, as text."""
+    """The name of a skill's own folder, or of a single file less its ending, as text."""
     if source.remote:
         folder = without_version(folder)
     name = folder.rpartition("/")[2] or os.path.basename(source.path)
+    if folder.startswith(SINGLE_FILE):
+        name = name[: -len(".md")]
+    return as_text(name)
+
+
+def as_text(name: str) -> str:
+    """A name from the disk, fit to be a skill's."""
     return name if name.isascii() else well_formed(portable(name))
+
+
+def depth_of(folder: str) -> int:
+    """How many folders lie between the source and the file."""
+    return skill_path(folder).count("/")

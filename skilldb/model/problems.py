@@ -48,8 +48,13 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     "description-case": (WARNING, "the key is not in lower case", "write description:"),
     "repeated-key": (WARNING, "the key {} is repeated", "keep one"),
     "user-only": (WARNING, "only the user may invoke this skill", "remove the key to serve it"),
+    "switch-not-boolean": (WARNING, "{} is neither true nor false", "write one of those, unquoted"),
+    "always-apply": (WARNING, "alwaysApply makes the file a rule", "remove the key"),
+    "long-description": (WARNING, "the description is over 1,024 characters", "shorten it"),
+    "over-megabyte": (WARNING, "the file is over 1,000,000 bytes", "make it smaller"),
+    "over-mebibyte": (WARNING, "the file is over 1 MiB", "make it smaller"),
     "linked-file": (WARNING, "SKILL.md is a link", "link the folder instead"),
-    "out-of-reach": (WARNING, "the agent does not look in this folder", "move it to skills/NAME"),
+    "out-of-reach": (WARNING, "{} does not look in this folder", "move it to skills/NAME"),
     "foreign-index": (
         WARNING,
         "the agent cannot read an Agent Skills 0.2.0 index",
@@ -75,6 +80,9 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     "missing-path": (WARNING, "{} is not a folder", "create it or remove the entry"),
     "empty-path": (WARNING, "{} is empty, and so the working directory", "set it or remove it"),
     "bad-config": (ERROR, "{}", "correct the file"),
+    "ignored-config": (WARNING, "the agent ignores this whole file: {}", "correct the file"),
+    "ignored-setting": (WARNING, "{}", "move it to your own config"),
+    "broken-plugin": (WARNING, "{}", "install it again, or switch it off"),
     "package-skipped": (
         WARNING,
         "{}, so the packages that read this git-ignored file were skipped",
@@ -92,6 +100,11 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
         ERROR,
         "{}",
         "check the URL or tell its publisher; `skilldb remote refresh` tries again",
+    ),
+    "not-fetched": (
+        WARNING,
+        "not fetched, as the project lists it for an agent that you did not choose",
+        "add --agent {} to fetch it",
     ),
     "remote-entry-skipped": (WARNING, "{}", "ask the publisher to correct the index"),
     # The database.
@@ -120,9 +133,23 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     "missing-link-target": (WARNING, "the link to {} leads nowhere", "add the file or fix it"),
     "invisible-character": (WARNING, "invisible or direction-changing {}", "remove it"),
     "wide-folder": (WARNING, "this skill opens {} to the agent", "give it a folder of its own"),
-    "agents-disagree": (WARNING, "{}", "`skilldb --agent NAME doctor` has the fix"),
+    "spec-compatibility": (
+        WARNING,
+        "compatibility is not text of 1 to 500 characters",
+        "make it so",
+    ),
+    "spec-metadata": (WARNING, "the value of {} under metadata is not text", "put it in quotes"),
+    "agents-disagree": (WARNING, "{}", "mend the fault that it names"),
+    "header-misread": (WARNING, "{}", "write the header as plain, valid YAML"),
+    "sees-no-skill": (
+        WARNING,
+        "{} is set up here, but sees none of the repository's skills",
+        "link its skills folder to theirs",
+    ),
+    "not-listed": (ERROR, "git cannot list the files here ({})", "make `git status` work"),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
+    "agents-differ": (WARNING, "{}", "choose with --agent"),
     "untrusted-folder": (WARNING, "its skills are not read: {}", "trust it in the agent"),
     # The review gate.
     "not-locked": (WARNING, "{}, so it is not locked", "nothing guards it"),
@@ -133,7 +160,8 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
 _BLIND = frozenset(
     {
         *("script-header", "too-large", "unreadable", "source-too-large"),
-        *("leaves-repository", "remote-failed", "not-checked-out"),
+        *("leaves-repository", "remote-failed", "not-fetched", "not-checked-out"),
+        *("bad-config", "not-listed"),
     }
 )
 

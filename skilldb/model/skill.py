@@ -7,17 +7,20 @@ from json.encoder import encode_basestring_ascii as quoted
 from typing import Any, Final, Literal, NamedTuple
 
 from skilldb.errors import SkilldbError
-from skilldb.model.layout import location
+from skilldb.model.fix import Reason
+from skilldb.model.layout import SINGLE_FILE, location
 from skilldb.model.source import Source, SourceKind
 
 SkillState = Literal["loaded", "repaired", "skipped"]
-SkillStatus = Literal["active", "shadowed", "skipped", "disabled"]
+SkillStatus = Literal["active", "shadowed", "skipped", "disabled", "deferred"]
+Invoker = Literal["both", "model", "user"]
 Permission = Literal["allow", "ask", "deny"]
 
 ACTIVE: Final = "active"
 SHADOWED: Final = "shadowed"
 SKIPPED: Final = "skipped"
 DISABLED: Final = "disabled"
+DEFERRED: Final = "deferred"
 
 
 class SkillFile(NamedTuple):
@@ -29,6 +32,8 @@ class SkillFile(NamedTuple):
     sha256: str | None  # None if the file was never read.
     faults: int  # Bits from `model.faults`.
     rank: int  # For a remote source, the position of its entry in the index.
+    # Where `parse.lenient` reads the header otherwise: its name, description and switches, as JSON.
+    lenient: str | None = None
 
 
 class SkillText(NamedTuple):
@@ -37,14 +42,6 @@ class SkillText(NamedTuple):
     metadata: bytes
     head: bytes
     body: bytes
-
-
-class Reason(NamedTuple):
-    """Why a file that could load is not in effect."""
-
-    code: str
-    cause: str
-    fix: str | None = None
 
 
 class TextStore:
@@ -56,7 +53,7 @@ class TextStore:
 
 
 class Skill:
-    """One SKILL.md, as an agent sees it from one folder.
+    """One SKILL.md or command, as an agent sees it from one folder, or as several do.
 
     It is a value: compare, hash, copy and pickle it, but do not change it. `content` and
     `metadata` are fetched when first used, and are always those of `sha256`.
@@ -64,7 +61,8 @@ class Skill:
 
     __slots__ = (
         *("name", "description", "location", "state", "status", "permission"),
-        *("file", "origin", "reason", "_texts", "_content"),
+        *("invoked_by", "agents", "also_at"),
+        *("file", "origin", "real", "reason", "_texts", "_content"),
     )
 
     def __init__(
@@ -72,8 +70,7 @@ class Skill:
         name: str,
         description: str,
         location: str,
-        state: SkillState,
-        status: SkillStatus,
+        agents: tuple[str, ...],
         file: SkillFile,
         origin: Source,
         texts: TextStore,
@@ -81,12 +78,16 @@ class Skill:
         self.name = name
         self.description = description
         self.location = location
-        self.state = state
-        self.status = status
+        self.state: SkillState = "loaded"
+        self.status: SkillStatus = ACTIVE
         self.permission: Permission = "allow"
+        self.invoked_by: Invoker = "both"
+        self.agents = agents  # Those for which it has this status.
+        self.also_at: tuple[str, ...] = ()  # The other paths by which agents find this file.
         # The rest is not part of the public interface.
         self.file = file
         self.origin = origin
+        self.real = location  # The file's path with no link in it.
         self.reason: Reason | None = None
         self._texts = texts
         self._content: str | None = None
@@ -115,6 +116,12 @@ class Skill:
         return metadata
 
     @property
+    def whole_text(self) -> str:
+        """The header and the body."""
+        text = self._text()
+        return str(json.loads(text.head) + json.loads(text.body))
+
+    @property
     def faults(self) -> int:
         return self.file.faults
 
@@ -123,8 +130,15 @@ class Skill:
         return self.file.folder
 
     @property
+    def is_single_file(self) -> bool:
+        """Whether it is a command: the folder that it lies in is no part of it."""
+        return self.file.folder.startswith(SINGLE_FILE)
+
+    @property
     def directory(self) -> str:
         """The skill's folder, by the path that it was found under."""
+        if self.is_single_file:
+            return os.path.dirname(self.found_at)
         if not self.file.folder:
             return self.origin.path
         return f"{self.origin.path}{os.sep}{self.file.folder}"
@@ -133,6 +147,11 @@ class Skill:
     def found_at(self) -> str:
         """The file by that path. `location` differs for an agent that reports real paths."""
         return location(self.origin.path, self.file.folder)
+
+    @property
+    def whole(self) -> str:
+        """All that the skill consists of: its folder, or the single file."""
+        return self.found_at if self.is_single_file else self.directory
 
     def _text(self) -> SkillText:
         return next(self._texts.load([self]))
@@ -143,14 +162,14 @@ class Skill:
             self.name,
             self.description,
             self.location,
-            self.state,
-            self.status,
+            self.agents,
             self.file,
             self.origin,
             self._texts,
         )
-        copy.permission = self.permission
-        copy.reason = self.reason
+        copy.state, copy.status, copy.reason = self.state, self.status, self.reason
+        copy.permission, copy.invoked_by = self.permission, self.invoked_by
+        copy.real, copy.also_at = self.real, self.also_at
         for name, value in changes.items():
             setattr(copy, name, value)
         return copy
@@ -166,15 +185,21 @@ class Skill:
             "state": self.state,
             "status": self.status,
             "permission": self.permission,
+            "invoked_by": self.invoked_by,
+            "agents": list(self.agents),
+            "also_at": list(self.also_at),
         }
 
     def json_text(self) -> str:
         """`json.dumps(self.to_json())` for a file that was read, in a third of the time."""
+        agents = '", "'.join(self.agents)
+        also_at = ", ".join(map(quoted, self.also_at)) if self.also_at else ""
         return (
             f'{{"name": {quoted(self.name)}, "description": {quoted(self.description)}, '
             f'"location": {quoted(self.location)}, "source": "{self.origin.kind}", '
             f'"sha256": "{self.file.sha256}", "state": "{self.state}", '
-            f'"status": "{self.status}", "permission": "{self.permission}"}}'
+            f'"status": "{self.status}", "permission": "{self.permission}", '
+            f'"invoked_by": "{self.invoked_by}", "agents": ["{agents}"], "also_at": [{also_at}]}}'
         )
 
     def __getstate__(self) -> tuple[None, dict[str, Any]]:

@@ -2,10 +2,19 @@
 
 from typing import Any, Literal, NamedTuple
 
+from skilldb import limits
+from skilldb.model.fix import Reason
+
 SourceKind = Literal["user", "project", "home", "env", "path", "url", "plugin", "system"]
 
-# Sources with one key share their stored rows, whichever agent or folder asks.
-SourceKey = tuple[str, bool]
+# How a source is walked. The database stores these numbers.
+PLAIN = 0  # Every SKILL.md, but for those in folders whose name starts with a dot.
+HIDDEN = 1  # Those too.
+COMMANDS = 2  # And every other Markdown file that is not part of a skill.
+SHALLOW = 3  # Only a SKILL.md in the source itself or one folder down.
+
+# A path and a walk. Sources with one key share their stored rows, whichever agent or folder asks.
+SourceKey = tuple[str, int]
 
 # What a config file says about skills, as JSON values. Each agent's reader chooses the names, but
 # for the two below. A name that starts with an underscore is bookkeeping, such as line numbers.
@@ -41,9 +50,20 @@ class Remote(NamedTuple):
     expansions: tuple[tuple[str, str], ...] = ()  # Each placeholder's value, and the placeholder.
     personal: bool = False  # The URL is from the user's or the machine's config, not a project's.
     netrc: str | None = None  # The path of the user's .netrc file.
+    cache_only: bool = False  # It is never asked, as nobody chose the agent that lists it.
 
     def __repr__(self) -> str:
         return f"Remote({self.shown!r})"
+
+
+class Reach(NamedTuple):
+    """Which of the files that a walk finds an agent gets to."""
+
+    depths: tuple[int, int] = (0, limits.SOURCE_DEPTH)  # 0 is a SKILL.md in the source itself.
+    enters_hidden: bool = True
+    enters_skills: bool = True  # It looks further down in a folder that has a SKILL.md.
+    skipped_folders: frozenset[str] = frozenset()
+    only: str | None = None  # One folder or single file, and nothing else.
 
 
 class Source(NamedTuple):
@@ -53,13 +73,16 @@ class Source(NamedTuple):
     path: str
     label: str  # What users call it. A config folder's skill/ and skills/ have one label.
     entry: ConfigEntry | None = None
-    hidden: bool = False  # Folders whose name starts with a dot are searched too.
+    walk: int = PLAIN
     prefix: str = ""  # Goes before the name of each skill here.
     remote: Remote | None = None
+    reach: Reach | None = None  # In place of the agent's. What lies beyond is no part of it.
+    plugin: str | None = None  # The folder of the plugin that it belongs to.
+    deferred: Reason | None = None  # Why its skills load only later, if they do.
 
     @property
     def key(self) -> SourceKey:
-        return self.path, self.hidden
+        return self.path, self.walk
 
     def without_secrets(self) -> "Source":
         if self.remote is None:

@@ -79,12 +79,13 @@ def _yaml_cause(text: str, error: "YamlError") -> str:
     return f"not valid YAML: {error}"
 
 
-def read_json(path: str, data: bytes) -> dict[str, Any]:
-    """JSON that may have comments and trailing commas."""
+def read_json(path: str, data: bytes, strict: bool = False) -> dict[str, Any]:
+    """JSON that may have comments and trailing commas, unless it is `strict`."""
     text, _ = decode(data)
-    # Strings are matched too, so that nothing inside one is taken for a comment or a comma.
-    text = re.sub(f"(?s){_JSON_STRING}|{_JSON_COMMENT}", _blank_unless_string, text)
-    text = re.sub(f"{_JSON_STRING}|{_TRAILING_COMMA}", _blank_unless_string, text)
+    if not strict:
+        # Strings are matched too, so that nothing inside one is taken for a comment or a comma.
+        text = re.sub(f"(?s){_JSON_STRING}|{_JSON_COMMENT}", _blank_unless_string, text)
+        text = re.sub(f"{_JSON_STRING}|{_TRAILING_COMMA}", _blank_unless_string, text)
     if not text.strip():
         return {}
     try:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from skilldb import limits
 from skilldb.model.problems import StoredProblem
-from skilldb.parse.fields import FIELDS, line_of
+from skilldb.parse.fields import FIELDS, line_of, switches_in
 from skilldb.parse.yaml_reader import YamlError, YamlLimitError, load
 from skilldb.text import decode
 
@@ -22,6 +22,7 @@ _FENCE = "---"
 _DATA_LANGUAGES = ("", "yaml", "yml", "json")
 _SCRIPT_LANGUAGES = ("js", "javascript", "coffee", "coffeescript", "cson")
 _LONGEST_NAME = 64
+_LONGEST_DESCRIPTION = 1024
 
 
 class Parsed(NamedTuple):
@@ -37,6 +38,8 @@ class Parsed(NamedTuple):
     head: str
     body: str
     faults: list[StoredProblem]
+    traits: int = 0  # Bits of `model.faults.TRAITS`.
+    lenient: str | None = None  # As in `SkillFile`.
 
 
 def parse(data: bytes) -> Parsed:
@@ -55,7 +58,7 @@ def parse(data: bytes) -> Parsed:
     language = _language(text, opening)
     if language not in _DATA_LANGUAGES:
         code = "script-header" if language in _SCRIPT_LANGUAGES else "no-header"
-        return Parsed(None, None, {}, "", original, [StoredProblem(code, 1)])
+        return Parsed(None, None, {}, "", original, [StoredProblem(code, 1), *_size_faults(data)])
     if opening > 0:
         faults.append(StoredProblem("space-before-header", 1))
     lines_above = text.count("\n", 0, opening)
@@ -81,9 +84,28 @@ def parse(data: bytes) -> Parsed:
     for fault in header_faults:
         faults.append(fault._replace(line=fault.line + lines_above))
 
+    switches = switches_in(fields)
     name = fields.pop("name", None)
     description = fields.pop("description", None)
-    return Parsed(name, description, fields, original[:body_start], original[body_start:], faults)
+    lenient = None
+    if faults or _FENCE in header or "\t" in header:
+        lenient = _lenient_reading(original, [name, description, switches])
+    head, body = original[:body_start], original[body_start:]
+    return Parsed(
+        name, description, fields, head, body, faults + _size_faults(data), switches, lenient
+    )
+
+
+def _lenient_reading(text: str, usual: list[Any]) -> str | None:
+    from skilldb.parse import lenient
+
+    reading = list(lenient.read(text))
+    return None if reading == usual else json.dumps(reading)
+
+
+def _size_faults(data: bytes) -> list[StoredProblem]:
+    sizes = (("over-megabyte", 1_000_000), ("over-mebibyte", limits.MIB))
+    return [StoredProblem(code) for code, size in sizes if len(data) > size]
 
 
 def _encoding_faults(data: bytes, text: str, encoding: str) -> list[StoredProblem]:
@@ -212,4 +234,11 @@ def _field_faults(
         add("metadata-not-map", "metadata")
     if fields.get("disable-model-invocation") in (True, "true"):
         add("user-only", "disable-model-invocation")
+    for key in ("disable-model-invocation", "user-invocable"):
+        if not isinstance(fields.get(key, False), bool):
+            faults.append(StoredProblem("switch-not-boolean", line_of(header, key), key))
+    if fields.get("alwaysApply") is True:
+        add("always-apply", "alwaysApply")
+    if description and len(description) > _LONGEST_DESCRIPTION:
+        add("long-description", "description")
     return faults

@@ -16,8 +16,6 @@ from skilldb.model.problems import StoredProblem
 from skilldb.parse.fields import FIELDS, line_of
 from skilldb.parse.yaml_reader import YamlError, YamlLimitError, load
 
-__all__ = ["FIELDS", "colon_values_as_blocks", "line_of", "mend_fields", "read_invalid"]
-
 _QUOTES = ('"', "'")
 # The lines that 0x0's retry looks at. It passes over one that ends in a carriage return.
 _RETRIED_LINE = r"(?a)(?P<key>[A-Za-z_]\w*)\s*:\s*(?P<value>[^\r\u2028\u2029]*)(?P<cr>\r?)"
@@ -29,7 +27,7 @@ _KEY = (
 )
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     """One top-level `key: value` of a header, as it was typed."""
 
     line: int
@@ -94,7 +92,7 @@ def mend_fields(header: str, fields: dict[str, Any]) -> tuple[dict[str, Any], li
 def _read_by_entries(header: str) -> tuple[dict[str, Any], list[StoredProblem]]:
     fields: dict[str, Any] = {}
     faults: list[StoredProblem] = []
-    for count, entry in enumerate(_entries(header, faults)):
+    for count, entry in enumerate(entries_of(header, faults)):
         if count * 2 > limits.HEADER_NODES:  # A key and its value are two nodes.
             cause = f"the header is over the limit of {limits.HEADER_NODES:,} nodes"
             raise YamlLimitError(entry.line, cause)
@@ -104,7 +102,7 @@ def _read_by_entries(header: str) -> tuple[dict[str, Any], list[StoredProblem]]:
         if typed_key.lower() in FIELDS:
             key = typed_key.lower()
 
-        value, code = _value(entry, key)
+        value, code = value_of(entry, key)
         codes = [code] if code else []
         if key != typed_key:
             codes.append(f"{key}-case")
@@ -119,7 +117,7 @@ def _read_by_entries(header: str) -> tuple[dict[str, Any], list[StoredProblem]]:
     return fields, faults
 
 
-def _entries(header: str, faults: list[StoredProblem]) -> Iterator[_Entry]:
+def entries_of(header: str, faults: list[StoredProblem]) -> Iterator[Entry]:
     """The header's entries. The first line that belongs to none is added to `faults`."""
     entry = None
     found_stray = False
@@ -128,7 +126,7 @@ def _entries(header: str, faults: list[StoredProblem]) -> Iterator[_Entry]:
             if entry:
                 yield entry
             key = match["word"] or match["words"]
-            entry = _Entry(number, key.strip(), line[match.end() :], [])
+            entry = Entry(number, key.strip(), line[match.end() :], [])
         elif entry and _continues(entry, line):
             entry.further_lines.append(line)
         elif _has_content(line) and not found_stray:
@@ -151,7 +149,7 @@ def _has_content(line: str) -> bool:
     return line.lstrip()[:1] not in ("", "#")
 
 
-def _continues(entry: _Entry, line: str) -> bool:
+def _continues(entry: Entry, line: str) -> bool:
     """Whether a line that starts no entry belongs to the entry above it."""
     is_list_item = re.match(r"-(\s|$)", line)
     if is_list_item:
@@ -164,7 +162,7 @@ def _continues(entry: _Entry, line: str) -> bool:
     return re.match(r"\s|[]}],?\s*$", line) is not None
 
 
-def _value(entry: _Entry, key: str) -> tuple[Any, str | None]:
+def value_of(entry: Entry, key: str) -> tuple[Any, str | None]:
     """The entry's value, and the code of its fault if it has one."""
     first = entry.after_colon.strip()
     # A `#` straight after the colon starts no comment, so only further lines can be comments.
@@ -223,7 +221,7 @@ def _is_enclosed_in_quotes(text: str) -> bool:
     return before.strip() in ("", "(", "[")
 
 
-def _why_invalid(entry: _Entry) -> str:
+def _why_invalid(entry: Entry) -> str:
     """The fault code of an entry that YAML refuses."""
     first = entry.after_colon.strip()
     if first.startswith(_QUOTES):

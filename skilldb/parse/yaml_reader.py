@@ -80,15 +80,18 @@ class Located(str):
     line = 0
 
 
-def load(text: str, max_nodes: int, located: bool = False, tabs: bool = True) -> Any:
+def load(
+    text: str, max_nodes: int, located: bool = False, tabs: bool = True, repeats: bool = False
+) -> Any:
     """The one document in `text`. Lines count from 1.
 
     With `located`, keys and text values are `Located`. With `tabs`, a line may start with a tab.
+    With `repeats`, a key may come twice, and the last counts.
     """
     if not text.endswith(("\n", "\r")):
         text += "\n"
     try:
-        return _Builder(text, max_nodes, located).document()
+        return _Builder(text, max_nodes, located, repeats).document()
     except YamlLimitError:
         raise
     except YamlError:
@@ -98,17 +101,18 @@ def load(text: str, max_nodes: int, located: bool = False, tabs: bool = True) ->
         untabbed = re.sub(r"(?m)^( *)\t[ \t]*", r"\1", text)
         if untabbed == text:
             raise
-        return _Builder(untabbed, max_nodes, located).document()
+        return _Builder(untabbed, max_nodes, located, repeats).document()
 
 
 class _Builder:
     """Builds one document's value from the parser's events, counting its nodes and levels."""
 
-    def __init__(self, text: str, max_nodes: int, located: bool) -> None:
+    def __init__(self, text: str, max_nodes: int, located: bool, repeats: bool) -> None:
         self._text = _shield(text)
         self._has_shields = self._text != text
         self._max_nodes = max_nodes
         self._located = located
+        self._repeats = repeats
         self._nodes = 0
         self._deepest = 0  # The deepest level so far within the node that is being built.
         # Each anchor's value, nodes and height. An alias counts against the limits as a copy would.
@@ -204,7 +208,7 @@ class _Builder:
                 key = str(getattr(event, "value", key))  # As in JavaScript, every key is text.
                 if len(key) > limits.HEADER_BYTES:  # Keys within keys double at each level.
                     raise YamlLimitError(_line(event), "a key is over the limit of 128 KiB")
-            if key in own:
+            if key in own and not self._repeats:
                 raise YamlError(_line(event), "a key is repeated")
             own[key] = value
         return merged | own

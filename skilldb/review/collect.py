@@ -20,6 +20,8 @@ from skilldb.model.context import Context
 from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.model.skill import Skill
 from skilldb.paths import upward
+from skilldb.review import LOCKED_AGENTS, LOCKED_KEYS
+from skilldb.review.config_paths import MARKERS
 from skilldb.review.tree import OUTSIDE, Member, Tree
 from skilldb.store.store import Store
 
@@ -34,9 +36,9 @@ def collect(
     The exception is the file `netrc`, without which private servers could not be reached.
     """
     env = {"NETRC": netrc} if netrc else {}
-    layout = listed_layout(tree.root, tree.own, agents.markers())
+    layout = listed_layout(tree.root, tree.own, MARKERS)
     present = []
-    for agent in agents.every():
+    for agent in map(agents.named, LOCKED_AGENTS):
         if any(layout.holding[marker] for marker in agent.markers):
             present.append(agent)
     manifest = Manifest(items={}, winners={}, configs={})
@@ -69,8 +71,8 @@ def collect(
 
 def _add_configs(tree: Tree, manifest: Manifest, answer: Answer) -> None:
     for file, keys in answer.config.settings.items():
-        if keys:
-            manifest.configs[tree.relative(file)] = dict(keys)
+        if locked := {key: value for key, value in keys.items() if key in LOCKED_KEYS}:
+            manifest.configs[tree.relative(file)] = locked
     # A URL is locked without its secrets, so a hash of the whole must show that they changed.
     for source in answer.sources:
         if source.entry and source.remote:

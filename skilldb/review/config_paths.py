@@ -3,8 +3,10 @@
 import re
 
 from skilldb import agents
+from skilldb.review import LOCKED_AGENTS
 
-_MARKERS = "|".join(re.escape(marker) for marker in sorted(agents.markers()))
+MARKERS = frozenset(marker for name in LOCKED_AGENTS for marker in agents.named(name).markers)
+_MARKERS = "|".join(re.escape(marker) for marker in sorted(MARKERS))
 _ANY_MARKER = re.compile(_MARKERS)
 _CONFIG_PATH = re.compile(rf"(?:^|/)(?:{_MARKERS})(?:/[^/]+)?$")
 

@@ -17,18 +17,19 @@ from skilldb.changes.differences import Difference, compare
 from skilldb.changes.manifest import Manifest, carry_unseen, key_of
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason
+from skilldb.fs.writing import replace_file
 from skilldb.git.checkout import Checkout
 from skilldb.git.runner import Git
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import survey
-from skilldb.lookup.precedence import DUPLICATE, TIE
 from skilldb.lookup.query import Query
+from skilldb.lookup.warnings import shadowings
 from skilldb.model.context import Context
 from skilldb.model.problems import Problem, problem
-from skilldb.model.skill import Skill
 from skilldb.paths import upward, within, worktree_of
 from skilldb.review import LOCK_FILE, lockfile
 from skilldb.review.collect import collect
+from skilldb.review.config_paths import MARKERS
 from skilldb.review.worktree import Worktree
 from skilldb.store.store import Store
 from skilldb.text import decode
@@ -47,6 +48,8 @@ class Locked(NamedTuple):
 
 def repository_root(context: Context) -> str:
     """The top of the worktree that the working directory is in."""
+    if context.dirs:
+        raise SkilldbError("the lock is about a whole repository; leave out --dir")
     root = worktree_of(context.cwd)
     if root is None:
         raise SkilldbError(f"{context.cwd}: not inside a git repository")
@@ -73,11 +76,10 @@ def _survey(
         if any(folder in manifest.items for folder in _parents(path)):
             problems.append(problem("not-locked", path, 0, "git ignores this"))
 
-    markers = agents.markers()
     for submodule, folders in tree.unlocked_submodules():
         for folder in folders:
             parts = folder[len(submodule) :].split("/")
-            if folder not in manifest.items and markers.intersection(parts):
+            if folder not in manifest.items and MARKERS.intersection(parts):
                 cause = "this is another repository with skills of its own"
                 problems.append(problem("not-locked", submodule, 0, cause))
                 break
@@ -125,21 +127,11 @@ def lock(query: Query) -> Locked:
     text = lockfile.dumps(manifest)
     changed = text != old_text.replace("\r\n", "\n")
     if changed:
-        _replace_file(path, text)
+        try:
+            replace_file(path, text.encode("ascii"))
+        except OSError as error:
+            raise SkilldbError(f"{path}: cannot be written ({reason(error)})") from None
     return Locked(path, len(manifest.items), changed)
-
-
-def _replace_file(path: str, text: str) -> None:
-    """Write by renaming, so that a crash leaves the old file, and a link is not followed."""
-    draft = f"{path}.{os.getpid()}.tmp"
-    try:
-        with open(draft, "x", encoding="ascii", newline="\n") as file:
-            file.write(text)
-        os.replace(draft, path)
-    except OSError as error:
-        with suppress(OSError):
-            os.unlink(draft)
-        raise SkilldbError(f"{path}: cannot be written ({reason(error)})") from None
 
 
 def verify(query: Query, local: bool) -> list[Difference]:
@@ -174,7 +166,9 @@ def _displacements(
 
     differences: list[Difference] = []
     with TemporaryDirectory(prefix="skilldb-") as cache, closing(Store()) as store:
-        context = query.context._replace(env={**query.context.env, "XDG_CACHE_HOME": cache})
+        context = query.context._replace(
+            env={**query.context.env, "XDG_CACHE_HOME": cache}, agent_is_chosen=True
+        )
         for agent in agents.every():
             if agent.name not in locked_agents:
                 continue
@@ -205,7 +199,7 @@ def _displacements_for(
     displaced: dict[tuple[str, str, str], list[str]] = {}
     for resolution in answer.resolutions:
         package = as_locked(resolution.plan.context.cwd)
-        for winner, loser in _takeovers(resolution.candidates):
+        for winner, loser in shadowings(resolution.candidates):
             winner_key = as_locked(key_of(winner))
             loser_key = as_locked(key_of(loser))
             if winner_key not in locked.items and loser_key in locked.items:
@@ -214,12 +208,3 @@ def _displacements_for(
         yield Difference(
             "winner", name, winner_key, previous=loser_key, packages=packages, agents=[agent.name]
         )
-
-
-def _takeovers(candidates: list[Skill]) -> Iterator[tuple[Skill, Skill]]:
-    """Each shadowed skill with its winner, unless the two are one file."""
-    winners: dict[str, Skill] = {}
-    for skill in candidates:
-        winner = winners.setdefault(skill.name, skill)
-        if skill.reason and skill.reason.code in (TIE, DUPLICATE):
-            yield winner, skill

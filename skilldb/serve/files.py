@@ -36,7 +36,7 @@ def _guarded_paths(resolution: Answer) -> frozenset[str]:
     paths = set(resolution.denied_folders)
     for skill in resolution.candidates:
         if skill.permission == "ask":
-            paths.add(os.path.realpath(skill.directory))
+            paths.add(os.path.realpath(skill.whole))
         if skill.permission != "allow":
             paths.add(os.path.realpath(skill.location))
     return frozenset(paths)
@@ -88,6 +88,8 @@ class ServedSkill:
         if "\0" in path or os.path.isabs(path):
             return None
         path = os.path.normpath(path)
+        if self.skill.is_single_file:  # A command is served as a SKILL.md with nothing beside it.
+            return self.skill.real if path == SKILL_FILE else None
         named = os.path.join(self.folder, path)
         real = os.path.realpath(named)
         if path != SKILL_FILE and (self.is_withheld(named) or self.is_withheld(real)):
@@ -154,11 +156,17 @@ class ServedSkill:
 def list_files(resolution: Answer, skills: list[ServedSkill], most: int) -> list[FileList]:
     """The supporting files of each skill. Asking about many at once saves runs of git."""
     rules = IgnoreRules(resolution.context.env, fail_closed=True)
-    by_folder = {served.folder: served for served in skills}
+    by_folder = {served.folder: served for served in skills if not served.skill.is_single_file}
 
     def is_withheld(entry: Entry) -> bool:
         return by_folder[entry.skill].is_withheld(entry.path)
 
     # The walk follows only links that leave the skill, and nothing out there is served.
     found = unignored_files(by_folder, rules, follow_links=False, skip=is_withheld, enough=most + 1)
-    return [served.file_list(found[served.folder], rules, most) for served in skills]
+    lists = []
+    for served in skills:
+        if served.skill.is_single_file:
+            lists.append(FileList([], []))
+        else:
+            lists.append(served.file_list(found[served.folder], rules, most))
+    return lists

@@ -17,7 +17,7 @@ _SOURCE_PARTS = (
     "SELECT CAST(generation || starts AS BLOB), paths, kinds, stamps FROM sources WHERE id = ?",
     """SELECT CAST(group_concat(folder) AS BLOB),
               CAST(group_concat(name) AS BLOB), CAST(group_concat(sha256) AS BLOB),
-              CAST(group_concat(description) AS BLOB),
+              CAST(group_concat(description) AS BLOB), CAST(group_concat(lenient) AS BLOB),
               CAST(total(faults) || total(rank) AS BLOB)
        FROM skills WHERE source_id = ?""",
     """SELECT CAST(group_concat(ifnull(folder, '') || path || code || line || detail) AS BLOB)

@@ -73,14 +73,14 @@ def holdings(database: Database) -> Holdings:
         for path, keys in run(select(configs.c.path, configs.c["keys"])):
             listed = json.loads(keys).get(URLS, [])
             urls.setdefault(path, []).extend(listed)
-        source_keys = select(sources.c.path, sources.c.hidden)
+        source_keys = select(sources.c.path, sources.c.walk)
         versions = select(
             remote_entries.c.identity, remote_entries.c.name, remote_entries.c.version
         )
         folders = select(inventories.c.skill, inventories.c.folder)
         scopes = select(baselines.c.scope).order_by(baselines.c.scope)
         return Holdings(
-            sources=[(row.path, row.hidden) for row in run(source_keys)],
+            sources=[(row.path, row.walk) for row in run(source_keys)],
             configs=urls,
             remotes={row.identity: row.shown for row in run(select(remote_sources))},
             versions={(row.identity, row.name, row.version) for row in run(versions)},

@@ -3,11 +3,13 @@
 `events.py` writes the log."""
 
 import json
+import os
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, or_, select
 
+from skilldb.model.layout import location
 from skilldb.paths import native
 from skilldb.store import texts
 from skilldb.store.database import Database
@@ -83,7 +85,7 @@ def with_hash(database: Database, prefix: str) -> Sequence[Row[Any]]:
 
 
 def current_with_hash(database: Database, prefix: str) -> list[tuple[str, str, str]]:
-    """The folder, file and hash of what is indexed now, even if the log of it was pruned."""
+    """The skill, file and hash of what is indexed now, even if the log of it was pruned."""
     indexed = (
         select(sources.c.path, skills.c.folder, skills.c.sha256)
         .join_from(skills, sources)
@@ -96,9 +98,10 @@ def current_with_hash(database: Database, prefix: str) -> list[tuple[str, str, s
     )
     found = []
     for source, folder, sha256 in database.core.execute(indexed):
-        found.append((f"{source}/{folder}".rstrip("/"), "SKILL.md", sha256))
+        path = location(source, folder)
+        found.append((path, os.path.basename(path), sha256))
     for folder, path, sha256 in database.core.execute(scanned):
-        found.append((folder, path, sha256))
+        found.append((location(folder, ""), path, sha256))
     return found
 
 

@@ -63,7 +63,7 @@ sources = Table(
     metadata,
     _id(),
     _required("path", Path),
-    _required("hidden", Boolean),
+    _required("walk", Integer),
     # The last pass that changed this source's rows. A pass commits only if it is still the same.
     _required("generation", Integer),
     _required("parser", Integer),
@@ -72,7 +72,7 @@ sources = Table(
     _required("kinds", LargeBinary),
     _required("stamps", LargeBinary),
     Column("checksum", Integer),  # Of this row, its skills and its diagnostics.
-    UniqueConstraint("path", "hidden"),
+    UniqueConstraint("path", "walk"),
     comment="Each folder that is searched, with the stamps of all that was found below it.",
 )
 
@@ -87,6 +87,7 @@ skills = Table(
     Column("name", Text),
     Column("sha256", Text),
     Column("description", Text),
+    Column("lenient", Text),
     UniqueConstraint("source_id", "folder"),
     comment="Each SKILL.md, with its faults as bits. Its state follows from those and the agent.",
 )

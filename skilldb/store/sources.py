@@ -15,6 +15,7 @@ from skilldb.store.database import Database
 
 READ_ANEW = 0  # As a parser version: the source has no checksum, and nothing in it is trusted.
 _SETTLING_WAIT = 0.1
+_FILE_COLUMNS = ", ".join(SkillFile._fields)
 
 # Problems by the folder of the skill that they are about. Those of the walk are under None.
 Problems = dict[str | None, list[StoredProblem]]
@@ -38,12 +39,12 @@ class SourceContents:
 
 def load(database: Database, key: SourceKey) -> SourceContents:
     """A source's rows, once they have passed their checksum. Call it inside a transaction."""
-    path, hidden = key
+    path, walk = key
     contents = SourceContents()
     rows = database.rows(
         "SELECT id, generation, parser, starts, checksum, paths, kinds, stamps FROM sources"
-        " WHERE path = ? AND hidden = ?",
-        (storable(path), hidden),
+        " WHERE path = ? AND walk = ?",
+        (storable(path), walk),
     )
     if not rows:
         return contents
@@ -61,7 +62,7 @@ def load(database: Database, key: SourceKey) -> SourceContents:
 
 
 def _files(database: Database, source_id: int) -> list[SkillFile]:
-    query = "SELECT folder, name, description, sha256, faults, rank FROM skills WHERE source_id = ?"
+    query = f"SELECT {_FILE_COLUMNS} FROM skills WHERE source_id = ?"
     files = list(map(SkillFile._make, database.rows(query, (source_id,))))
     if LOCALE_IS_UTF8:
         return files
@@ -82,9 +83,9 @@ def _problems(database: Database, source_id: int) -> Problems:
 
 def is_current(database: Database, key: SourceKey, contents: SourceContents) -> bool:
     """Whether no other process has changed the source's rows since `contents` was loaded."""
-    path, hidden = key
-    query = "SELECT id, generation, parser FROM sources WHERE path = ? AND hidden = ?"
-    rows = database.rows(query, (storable(path), hidden))
+    path, walk = key
+    query = "SELECT id, generation, parser FROM sources WHERE path = ? AND walk = ?"
+    rows = database.rows(query, (storable(path), walk))
     if contents.id is None:
         return not rows
     return rows == [(contents.id, contents.generation, contents.parser)]
@@ -92,12 +93,12 @@ def is_current(database: Database, key: SourceKey, contents: SourceContents) -> 
 
 def save(database: Database, key: SourceKey, old: SourceContents, new: SourceContents) -> None:
     """Write what differs. The caller holds the write lock, and has seen that `old` is current."""
-    path, hidden = key
+    path, walk = key
     new.id = database.raw.execute(
         "INSERT OR REPLACE INTO sources"
-        " (id, path, hidden, generation, parser, starts, paths, kinds, stamps)"
+        " (id, path, walk, generation, parser, starts, paths, kinds, stamps)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (old.id, storable(path), hidden, new.generation, new.parser, new.starts, *new.snapshot),
+        (old.id, storable(path), walk, new.generation, new.parser, new.starts, *new.snapshot),
     ).lastrowid
     assert new.id
     _save_files(database, new.id, set(old.files), set(new.files))
@@ -116,8 +117,7 @@ def _save_files(
     # In the order of the index that they are read through.
     added = sorted(new - old, key=lambda file: file.folder)
     database.raw.executemany(
-        "INSERT INTO skills (source_id, folder, name, description, sha256, faults, rank)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO skills (source_id, {_FILE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [(source_id, storable(folder), *rest) for folder, *rest in added],
     )
 
@@ -162,6 +162,6 @@ def paths_among(database: Database, paths: list[str]) -> list[str]:
 
 def keys_below(database: Database, folder: str) -> list[SourceKey]:
     """The stored sources that lie below a folder."""
-    query = "SELECT path, hidden FROM sources WHERE path > ? AND path < ?"
+    query = "SELECT path, walk FROM sources WHERE path > ? AND path < ?"
     bounds = storable(folder + "/"), storable(folder + "0")  # "0" sorts just after "/".
-    return [(stored_path(path), bool(hidden)) for path, hidden in database.rows(query, bounds)]
+    return [(stored_path(path), walk) for path, walk in database.rows(query, bounds)]

@@ -76,5 +76,9 @@ def _create_views(connection: sqlite3.Connection, here: Iterable[Mapping[str, An
     for name in views.VIEWS:
         connection.execute(views.definition(name))
     columns = ", ".join(f":{name}" for name in views.HERE)
-    rows = ({**skill, "location": storable(skill["location"])} for skill in here)
-    connection.executemany(f"INSERT INTO here VALUES ({columns})", rows)
+    connection.executemany(f"INSERT INTO here VALUES ({columns})", map(_as_row, here))
+
+
+def _as_row(skill: Mapping[str, Any]) -> dict[str, Any]:
+    lists = {key: json.dumps(skill[key]) for key in ("agents", "also_at")}
+    return {**skill, **lists, "location": storable(skill["location"])}

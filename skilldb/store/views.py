@@ -13,8 +13,10 @@ def _time(column: str) -> str:
     return f"strftime('%Y-%m-%dT%H:%M:%SZ', {column}, 'unixepoch')"
 
 
-def _path(root: str, folder: str, name: str = "'SKILL.md'") -> str:
-    return f"{root} || '/' || iif({folder} = '', '', {folder} || '/') || {name}"
+def _path(root: str, folder: str) -> str:
+    """`model.layout.location`, in SQL."""
+    in_folder = f"iif({folder} = '', '', {folder} || '/') || 'SKILL.md'"
+    return f"{root} || '/' || iif({folder} LIKE './%', substr({folder}, 3), {in_folder})"
 
 
 def _response(table: str) -> dict[str, tuple[str, str]]:
@@ -41,8 +43,11 @@ HERE = {
     "source": "The kind of source",
     "sha256": "The hash of its SKILL.md",
     "state": "loaded, repaired or skipped",
-    "status": "active, shadowed, skipped or disabled",
+    "status": "active, shadowed, skipped, disabled or deferred",
     "permission": "allow, ask or deny",
+    "invoked_by": "both, model or user",
+    "agents": "The agents for which it has this status, as a JSON list",
+    "also_at": "The other paths by which agents find the same file, as a JSON list",
 }
 _HERE = {name: (name, meaning) for name, meaning in HERE.items()}
 _SOURCE = {"source": ("s.shown", "The source's URL as written, without secrets")}

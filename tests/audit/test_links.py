@@ -2,7 +2,7 @@
 
 import pytest
 
-from skilldb.audit.links import dead_links
+from skilldb.audit.doctor.links import dead_links
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""`doctor`'s checks on the text of a skill that loads, and on its supporting files."""
+"""`doctor`'s checks on the text of a skill, and on its supporting files."""
 
 import os
 import re
@@ -6,14 +6,15 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 
 from skilldb import limits
-from skilldb.audit.links import dead_links
+from skilldb.audit.doctor.links import dead_links
 from skilldb.fs.reading import read_bytes
 from skilldb.fs.skill_files import Entry, lies_apart, target_in_repository
 from skilldb.git.ignore import IgnoreRules
 from skilldb.git.unignored import unignored_files
+from skilldb.model.layout import as_text
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Skill
-from skilldb.parse.repair import line_of
+from skilldb.parse.fields import line_of
 from skilldb.paths import within
 from skilldb.text import first_invisible
 
@@ -28,38 +29,44 @@ _CUT_NAME = re.compile(rf"(?m)^name{_UNQUOTED_UP_TO_HASH}(?=\S)")
 _CUT_DESCRIPTION = re.compile(rf"(?m)^description{_UNQUOTED_UP_TO_HASH}")
 
 
-def check(skill: Skill, head: str, body: str) -> Iterator[Problem]:
-    """The problems in one SKILL.md. `head` is its text up to the start of the body."""
-    yield from _header_problems(skill, head)
-
-    text = head + body
-    if "\n" not in text:  # Carriage returns as line ends have a finding of their own.
-        text = text.replace("\r", "\n")
-    yield from _invisible_character(skill.location, text)
-
+def of_text(path: str, head: str, body: str) -> Iterator[Problem]:
+    """The problems in a SKILL.md's text. `head` is all of it up to the start of the body."""
+    yield from invisible_character(path, head + body)
     first_line = head.count("\n") + 1
-    for link in dead_links(skill.directory, body):
-        yield problem("missing-link-target", skill.location, first_line + link.line, link.target)
+    for link in dead_links(os.path.dirname(path), body):
+        yield problem("missing-link-target", path, first_line + link.line, link.target)
 
 
-def _header_problems(skill: Skill, head: str) -> Iterator[Problem]:
-    file = skill.location
-    name = skill.name.removeprefix(skill.origin.prefix)
-    folder = os.path.basename(skill.directory)
-    length = len(skill.description)
-    if not is_specified_name(name):
-        yield problem("spec-name", file, line_of(head, "name"))
-    if name != folder and not skill.origin.remote:
-        yield problem("spec-folder", file, line_of(head, "name"), folder)
+def of_command(path: str, description: str | None, head: str, body: str) -> Iterator[Problem]:
+    """A command has no folder for links to lead into, and the specification is not about it."""
+    yield from invisible_character(path, head + body)
+    yield from _cut_values(path, head, name=None, description=description)
+
+
+def of_header(
+    path: str, name: str | None, description: str | None, head: str, is_download: bool = False
+) -> Iterator[Problem]:
+    """The specification's rules for the name and the description."""
+    folder = as_text(os.path.basename(os.path.dirname(path)))
+    length = len(description or "")
+    if not is_specified_name(name or folder):
+        yield problem("spec-name", path, line_of(head, "name"))
+    if name not in (None, folder) and not is_download:
+        yield problem("spec-folder", path, line_of(head, "name"), folder)
     if not 1 <= length <= _LONGEST_DESCRIPTION:
-        yield problem("spec-description", file, line_of(head, "description"), f"{length:,}")
+        yield problem("spec-description", path, line_of(head, "description"), f"{length:,}")
+    yield from _cut_values(path, head, name, description)
 
-    fields = (("name", name, _CUT_NAME), ("description", skill.description, _CUT_DESCRIPTION))
+
+def _cut_values(
+    path: str, head: str, name: str | None, description: str | None
+) -> Iterator[Problem]:
+    fields = (("name", name, _CUT_NAME), ("description", description, _CUT_DESCRIPTION))
     for key, value, pattern in fields:
-        if "#" in value:
+        if value is None or "#" in value:
             continue  # The agent kept the text after it.
         for match in pattern.finditer(head):
-            yield problem("comment-cuts-text", file, _line_at(head, match.start()), key)
+            yield problem("comment-cuts-text", path, _line_at(head, match.start()), key)
 
 
 def is_specified_name(name: str) -> bool:
@@ -73,8 +80,10 @@ def _line_at(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _invisible_character(path: str, text: str) -> Iterator[Problem]:
+def invisible_character(path: str, text: str) -> Iterator[Problem]:
     """The first invisible character of a file, if it has any."""
+    if "\n" not in text:  # Carriage returns as line ends have a finding of their own.
+        text = text.replace("\r", "\n")
     position = first_invisible(text)
     if position is not None:
         letter = text[position]
@@ -82,7 +91,7 @@ def _invisible_character(path: str, text: str) -> Iterator[Problem]:
         yield problem("invisible-character", path, _line_at(text, position), detail)
 
 
-def check_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[Problem]:
+def of_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[Problem]:
     """Invisible characters in the text files beside each SKILL.md."""
     for path in _supporting_files(skills, env):
         try:
@@ -90,7 +99,7 @@ def check_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Itera
         except (OSError, UnicodeDecodeError):
             continue
         if "\0" not in text:
-            yield from _invisible_character(path, text)
+            yield from invisible_character(path, text)
 
 
 def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[str]:

@@ -1,0 +1,64 @@
+"""Plugin marketplaces, which Claude Code and Copilot CLI read alike."""
+
+import os
+from typing import Any
+
+from skilldb.agents.config_reader import ConfigReader
+from skilldb.errors import ConfigError
+from skilldb.model.source import Keys
+from skilldb.parse.formats import dig, present, read_json
+from skilldb.paths import native, within
+
+
+def local_marketplaces(settings: dict[str, Any]) -> dict[str, str] | None:
+    """The folder of each marketplace that a settings file declares to be one."""
+    folders = {}
+    for name, declared in (dig(settings, "extraKnownMarketplaces") or {}).items():
+        path = dig(declared, "source", "path", of=str)
+        if path and dig(declared, "source", "source", of=str) == "directory":
+            folders[name] = path
+    return folders or None
+
+
+def paths_under(tree: Any, key: str) -> list[str] | None:
+    """The paths under a key that takes one path or a list of them."""
+    value = dig(tree, key, of=(str, list))
+    if value is None:
+        return None
+    return [value] if isinstance(value, str) else [str(each) for each in value]
+
+
+def _read_marketplace(path: str, data: bytes) -> Keys:
+    try:
+        tree = read_json(path, data, strict=True)
+    except ConfigError:
+        return {}
+    entries: dict[str, Keys] = {}
+    for entry in dig(tree, "plugins", of=list) or ():
+        name = dig(entry, "name", of=str)
+        if name and entry.get("source"):
+            fields = present(
+                source=dig(entry, "source", of=str),  # Any other kind is a download.
+                strict=dig(entry, "strict", of=bool),
+                skills=paths_under(entry, "skills"),
+                commands=paths_under(entry, "commands"),
+            )
+            entries.setdefault(name, fields)
+    # A catalogue changes daily, mostly about plugins that nobody here uses. So it is no setting.
+    return {"_entries": entries, "_is_whole": "name" in tree and "owner" in tree}
+
+
+def catalogue_of(folder: str) -> str:
+    return f"{folder}/.claude-plugin/marketplace.json"
+
+
+def entries_in(config: ConfigReader, folder: str) -> dict[str, Keys]:
+    """The plugins that the marketplace in this folder lists, by name."""
+    keys = config.keys(catalogue_of(folder), _read_marketplace) or {}
+    return keys["_entries"] if keys.get("_is_whole") else {}
+
+
+def path_in(folder: str, written: str) -> str | None:
+    """A path from a manifest or an entry, unless it leaves the folder that it starts at."""
+    path = os.path.normpath(os.path.join(folder, native(written)))
+    return path if within(path, folder) else None

@@ -1,0 +1,121 @@
+"""Everything that is wrong with the skills here, each with its place and its fix."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+
+from skilldb.audit.doctor import between_agents, lint, near_misses, specification
+from skilldb.audit.doctor.scope import Scope
+from skilldb.audit.doctor.waivers import Waivers
+from skilldb.errors import ConfigError
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.permissions import has_wildcard
+from skilldb.lookup.query import Query
+from skilldb.model import faults
+from skilldb.model.problems import ERROR, WARNING, Problem, bad_config, problem
+from skilldb.model.skill import Skill, texts_of
+from skilldb.paths import within, worktree_of
+
+
+class Findings(list[Problem]):
+    """The problems, errors first, with how many files were `checked` and findings `ignored`."""
+
+    checked = 0
+    ignored = 0
+
+
+def doctor(query: Query, whole_repository: bool) -> Findings:
+    """Every problem that the repository has not waived."""
+    try:
+        waivers = Waivers(worktree_of(query.context.cwd))
+        scope = Scope(query, whole_repository)
+    except ConfigError as error:
+        return Findings([bad_config(error)])
+    problems = _problems_in(scope)
+    findings = Findings(found for found in problems if not waivers.cover(found))
+    findings.checked = len(scope.files)
+    findings.ignored = len(problems) - len(findings)
+    return findings
+
+
+def _problems_in(scope: Scope) -> list[Problem]:
+    """The result of every check, errors first."""
+    found = list(scope.problems)
+    for answer in scope.asked:
+        found += answer.problems
+        found += [note for each in answer.resolutions for note in each.plan.notes]
+        found += near_misses.of_folders(answer)
+        found += near_misses.of_files(answer, scope.views)
+    for answer in scope.everyone:
+        broken = [each for each in answer.problems if each.code == "bad-config"]
+        found += [each._replace(severity=WARNING) for each in broken]
+    found += between_agents.of_files(scope)
+    found += between_agents.of_unserved_agents(scope)
+
+    loaded = []
+    for real, path in scope.files.items():
+        if skill := scope.loaded(real):
+            loaded.append(skill)
+        elif not _is_told_already(scope.views.get(real, {}).values()):
+            found += specification.check(path)
+    paths = {skill.found_at: scope.files[skill.real] for skill in loaded}
+    for each in _of_loaded(scope, loaded):
+        found.append(each._replace(path=paths.get(each.path, each.path)))
+    return sorted(
+        _distinct(found), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
+    )
+
+
+def _is_told_already(views: Iterable[Skill]) -> bool:
+    """Whether the lookup has said all there is to say of a file that does not load."""
+    unreadable = faults.UNREADABLE | faults.TOO_LARGE
+    return any(s.faults & unreadable or s.is_single_file or s.origin.remote for s in views)
+
+
+def _distinct(problems: list[Problem]) -> list[Problem]:
+    """Several checks, and several paths, can lead to one fault. The first to tell of it stays."""
+    kept: dict[tuple[object, ...], Problem] = {}
+    for each in problems:
+        if each.code in faults.BITS and each.line:
+            kept.setdefault((os.path.realpath(each.path), each.code, each.line), each)
+        else:
+            kept.setdefault((each.path, each.code, each.line, each.cause), each)
+    return list(kept.values())
+
+
+def _of_loaded(scope: Scope, skills: list[Skill]) -> Iterator[Problem]:
+    here = scope.asked[0]
+    for skill, text in zip(skills, texts_of(skills), strict=True):
+        path, head, body = skill.found_at, json.loads(text.head), json.loads(text.body)
+        if skill.origin.plugin and not (scope.root and within(skill.real, scope.root)):
+            yield from lint.invisible_character(path, head + body)  # Its style is its publisher's.
+        elif skill.is_single_file:
+            yield from lint.of_command(path, skill.file.description, head, body)
+        elif not skill.faults & faults.PRIVATE:
+            yield from _of_skill(skill, head, body)
+            yield from _of_folder(here, skill)
+    folders = [skill for skill in skills if not skill.is_single_file]
+    yield from lint.of_supporting_files(folders, here.context.env)
+
+
+def _of_skill(skill: Skill, head: str, body: str) -> Iterator[Problem]:
+    """The checks are of the header as written, not of what an agent fills in."""
+    path, file = skill.found_at, skill.file
+    yield from lint.of_text(path, head, body)
+    if file.lenient is None or "claude" not in skill.agents:  # Or it is told of as misread.
+        is_download = skill.origin.remote is not None
+        yield from lint.of_header(path, file.name, file.description, head, is_download)
+    if skill.faults & faults.FOREIGN:
+        yield problem("foreign-index", skill.origin.label)
+
+
+def _of_folder(here: Answer, skill: Skill) -> Iterator[Problem]:
+    folder = here.config.real(skill.directory)
+    if has_wildcard(skill.directory):
+        yield problem("wildcard-folder", skill.directory)
+    if skill.origin.plugin or here.context.dirs:
+        return  # A plugin or a published repository may well be one skill.
+    if within(here.config.real(here.context.home), folder):
+        yield problem("wide-folder", skill.location, 0, "the whole home folder")
+    elif here.repository and within(here.repository, folder):
+        yield problem("wide-folder", skill.location, 0, "the whole repository")

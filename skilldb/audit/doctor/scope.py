@@ -1,0 +1,113 @@
+"""Which files `doctor` looks at: all that an agent would find, and all that git has."""
+
+import os
+from functools import cached_property, partial
+
+from skilldb import agents
+from skilldb.audit.comparison import for_every_agent
+from skilldb.audit.search import skill_files
+from skilldb.git.runner import Git, GitError, split_paths
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.packages import look_up_packages, repository_layout
+from skilldb.lookup.query import Query
+from skilldb.lookup.repo_layout import RepoLayout, listed_layout
+from skilldb.model.layout import SKILL_FILE
+from skilldb.model.problems import Problem, problem
+from skilldb.model.skill import SKIPPED, Skill
+from skilldb.paths import worktree_of
+
+_DEPTH_OUTSIDE_GIT = 2  # A skill, a folder of skills, or a project with a skills folder.
+
+
+class Scope:
+    """The working directory and what lies below it, or the whole repository."""
+
+    def __init__(self, query: Query, whole_repository: bool) -> None:
+        context = query.context
+        self.root = worktree_of(context.cwd)
+        self.problems: list[Problem] = []
+        self._layout: RepoLayout | None = None
+        self._listed: list[str] = []
+        if not context.dirs:
+            if whole_repository:
+                self._layout = repository_layout(context, agents.markers())
+            self._listed = self._list(query, self._layout.root if self._layout else context.cwd)
+
+        self.asked = self._look(query)  # For the agents that the user asked about.
+        self.everyone = self.asked
+        if len(query.agents) == 1:
+            # A look for other agents is never worth a request.
+            self.everyone = self._look(for_every_agent(query).offline())
+        if self._layout is None and self._listed:
+            self._add_packages(query)
+
+    def _look(self, query: Query) -> list[Answer]:
+        if self._layout is None:
+            return [query.answer()]
+        return [query.store.lookup(partial(look_up_packages, query=query, layout=self._layout))]
+
+    def _list(self, query: Query, folder: str) -> list[str]:
+        """Each SKILL.md at or below the folder that git has or would add."""
+        if self.root is None:
+            found = skill_files(folder, _DEPTH_OUTSIDE_GIT)
+            return [file for file in found if file.endswith(f"/{SKILL_FILE}")]
+        git = Git(folder, query.context.env)
+        try:
+            listed = git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        except GitError as error:
+            self.problems.append(problem("not-listed", folder, 0, str(error)))
+            return []
+        paths = (path for path in split_paths(listed) if path.endswith(SKILL_FILE))
+        files = {os.path.join(folder, path) for path in paths}
+        return sorted(f for f in files if f.endswith(f"/{SKILL_FILE}") and os.path.lexists(f))
+
+    def _add_packages(self, query: Query) -> None:
+        """A skill of a package below is judged as an agent that is started there judges it."""
+        known = {skill.found_at for answer in self.everyone for skill in answer.files}
+        cwd, markers = query.context.cwd, agents.markers()
+        below = [os.path.relpath(file, cwd) for file in self._listed if file not in known]
+        below = [path for path in below if not markers.isdisjoint(path.split("/")[1:])]
+        if not below:
+            return
+        self._layout = listed_layout(cwd, below, markers)._replace(from_config_folders=False)
+        is_for_all = self.everyone is self.asked
+        self.asked = self.asked + self._look(query)
+        if is_for_all:
+            self.everyone = self.asked
+        else:
+            self.everyone = self.everyone + self._look(for_every_agent(query).offline())
+
+    @cached_property
+    def views(self) -> dict[str, dict[str, Skill]]:
+        """For each real file that an agent finds, what each makes of it."""
+        views: dict[str, dict[str, Skill]] = {}
+        for answer in self.everyone:
+            for resolution in answer.resolutions:
+                agent = resolution.plan.agent.name
+                for skill in resolution.candidates:
+                    by_agent = views.setdefault(skill.real, {})
+                    if agent not in by_agent or by_agent[agent].status == SKIPPED:
+                        by_agent[agent] = skill
+        return views
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """The files to check: for each real one, the path that findings give."""
+        found = {}
+        for answer in self.asked:
+            for skill in answer.files:
+                if skill.real not in found or skill.real == skill.found_at:
+                    found[skill.real] = skill.found_at
+        known = set(found.values())
+        for file in self._listed:
+            if file in found:
+                found[file] = file  # The file that git has, and not a link to it.
+            elif file not in known:
+                found.setdefault(os.path.realpath(file), file)
+        return found
+
+    def loaded(self, real: str) -> Skill | None:
+        """The file as an agent that loads it has it, by the path that findings give if possible."""
+        skills = [each for each in self.views.get(real, {}).values() if each.status != SKIPPED]
+        exact = (skill for skill in skills if skill.found_at == self.files[real])
+        return next(exact, next(iter(skills), None))

@@ -1,0 +1,1 @@
+"""`why`. `explanation` puts the answer together, from verdicts, absences and advice."""
