@@ -14,7 +14,7 @@ from typing import NamedTuple
 from skilldb import clock
 from skilldb.changes.scan import folder_of_scope
 from skilldb.changes.vanished import has_vanished, sync_stored
-from skilldb.lookup.query import Query, config_reader, look_up, plan
+from skilldb.lookup.query import Query, config_reader, look_up, plan_or_warn
 from skilldb.model.context import CACHE_PREFIX
 from skilldb.model.problems import problem
 from skilldb.model.source import URLS, SourceKey
@@ -114,8 +114,9 @@ def _unused_remotes(
     """The identities of the stored URLs that no config file lists any more."""
     config = config_reader(database, query.context)
     in_use = {}  # Each URL as shown, by identity.
+    query = query._replace(agents=query.agents_in(config))
     for agent in query.agents:
-        for source in plan(agent, config, query.context).sources:
+        for source in plan_or_warn(agent, config, query).sources:
             if source.remote:
                 in_use[source.remote.identity] = source.label
 

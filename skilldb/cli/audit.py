@@ -37,7 +37,7 @@ def scan(app: App, everything: bool, rehash: bool, exit_code: bool, as_json: boo
         print_json(_grouped(differences))
     else:
         print_differences(differences, app.cwd)
-        if not differences:
+        if not differences and not app.unseen:
             note("Nothing changed since the last scan.")
     return app.audit_status(exit_code and bool(differences))
 

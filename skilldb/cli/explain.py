@@ -80,7 +80,7 @@ def provenance(app: App, name: str, as_json: bool) -> None:
 @all_option
 @json_option
 @click.pass_obj
-def shadows(app: App, everything: bool, as_json: bool) -> None:
+def shadows(app: App, everything: bool, as_json: bool) -> int:
     """List the names that are defined more than once.
 
     A repeated name is an alias (one file), identical (equal files) or a conflict.
@@ -92,7 +92,8 @@ def shadows(app: App, everything: bool, as_json: bool) -> None:
     with working("Reading the packages", app.quiet or not everything):
         repeats = app.index.shadows(app.cwd, all=everything)
     if as_json:
-        return print_json(repeats)
+        print_json(repeats)
+        return app.audit_status()
     rows = []
     for repeat in repeats:
         for skill, kind, wins_in in repeat.copies:
@@ -102,7 +103,9 @@ def shadows(app: App, everything: bool, as_json: bool) -> None:
                 verdict = f"wins in {places}" if wins_in else "wins nowhere"
             rows.append((repeat.name, kind or repeat.kind, short(skill.location, app.cwd), verdict))
     table(("name", "kind", "location", "outcome"), rows)
-    return None if rows else note("No name is defined twice.")
+    if not rows and not app.unseen:
+        note("No name is defined twice.")
+    return app.audit_status()
 
 
 @click.command()

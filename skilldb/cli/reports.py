@@ -13,7 +13,7 @@ import click
 from skilldb.cli.annotation import Annotation
 from skilldb.cli.app import json_option
 from skilldb.cli.markdown import markdown_report
-from skilldb.cli.output import plain, print_diff, print_json, short, table
+from skilldb.cli.output import plain, print_diff, print_json, short, short_within, table
 from skilldb.cli.sarif import sarif_report
 from skilldb.model.problems import Problem
 from skilldb.paths import within, worktree_of
@@ -55,7 +55,12 @@ def report_problems(form: str, problems: list[Problem], cwd: str | None) -> None
         print_json(problems)
     elif form == "text":
         rows = [
-            (problem.severity, problem.code, short(problem.where, cwd), _cause_and_fix(problem))
+            (
+                problem.severity,
+                problem.code,
+                short(problem.where, cwd),
+                short_within(_cause_and_fix(problem), cwd),
+            )
             for problem in problems
         ]
         table((), rows)

@@ -43,7 +43,9 @@ def _has_rivals(answer: "Explanation") -> bool:
 
 def _print_heading(answer: "Explanation", shorten: Shorten) -> None:
     name = styled(one_line(answer.name), bold=True)
-    if answer.in_effect:
+    if answer.in_effect and len(answer.candidates) == 1:
+        print(f"{name} is in effect")
+    elif answer.in_effect:
         print(f"{name} is in effect: {shorten(answer.rule or '')}")
     else:
         print(f"{'this ' if answer.winner else ''}{name} is not in effect here")

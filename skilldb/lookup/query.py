@@ -78,7 +78,7 @@ def look_up(
     query = query._replace(agents=query.agents_in(config))
     texts = StoredTexts(query.store, database)
 
-    plans = [_plan_or_warn(agent, config, query) for agent in query.agents]
+    plans = [plan_or_warn(agent, config, query) for agent in query.agents]
     plans, synced = sync_plans(database, config, context, plans, refresh, watched)
     searched = [verdicts_for(each, config, synced, texts) for each in plans]
     names = None if name is None else _with_other_names(name, searched)
@@ -145,7 +145,8 @@ def _without_requests(source: Source) -> Source:
     return source._replace(remote=source.remote._replace(cache_only=True))
 
 
-def _plan_or_warn(agent: Agent, config: ConfigReader, query: Query) -> SearchPlan:
+def plan_or_warn(agent: Agent, config: ConfigReader, query: Query) -> SearchPlan:
+    """As `plan`. But among several agents, one with a broken config gets an empty plan."""
     try:
         return plan(agent, config, query.context)
     except ConfigError as error:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-# docs/commands.md says what each action means, for programs that carry one out.
+# docs/why.md says what each action means, for programs that carry one out.
 Action = Literal[
     "move", "copy", "link", "unlink", "set", "add", "drop", "header", "mend",
     "work-in", "ask-for", "run", "by-hand",

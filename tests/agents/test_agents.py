@@ -20,8 +20,8 @@ def test_each_agent_reads_its_own_folders(world):
         "gemini": ["agents", "gemini"],
         "claude": ["claude"],
     }
-    # Once for Codex and Gemini, and once for opencode, which enters hidden folders.
-    assert world.sql("SELECT count(*) FROM sources WHERE path LIKE '%.agents%'") == [(2,)]
+    # One walk serves every agent that reads a folder.
+    assert world.sql("SELECT count(*) FROM sources WHERE path LIKE '%.agents%'") == [(1,)]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,8 @@ def test_gemini_needs_trust(world):
     del world.env["GEMINI_CLI_TRUST_WORKSPACE"]
     world.skill(".gemini/skills/a")
     assert (world.names(agent="gemini"), world.codes) == ([], ["untrusted-folder"])
-    assert "untrusted" in world.ask("why", "a", agent="gemini").absent[0].cause
+    answer = world.ask("why", "a", agent="gemini")
+    assert (answer.status, "untrusted" in answer.cause) == ("deferred", True)
     world.write("~/.gemini/trustedFolders.json", json.dumps({str(world.root): "TRUST_FOLDER"}))
     assert world.names(agent="gemini") == ["a"]
 
@@ -110,25 +111,29 @@ def test_claude_names_by_folder_and_loads_a_file_once(world):
 def test_comparing_agents(world):
     world.skill(".claude/skills/a", body="One")
     world.write(".agents/skills/a/SKILL.md", "\ufeff" + skill_text("a"))
-    assert world.run("agents").stdout.splitlines()[1].split("\t") == [
-        "a",
-        "-",
-        "A",
-        "-",
-        "A",
-        "B",
-        "conflict",
-    ]
-    assert "--agent claude has 1" in world.run("list").stderr
+    headings, row = (line.split("\t") for line in world.run("agents").stdout.splitlines())
+    assert dict(zip(headings, row, strict=True)) == {
+        "name": "a",
+        "0x0": "-",
+        "opencode": "A",
+        "codex": "-",
+        "gemini": "A",
+        "claude": "B",
+        "copilot": "A",
+        "cursor": "B",
+        "": "conflict",
+    }
+    assert "--agent claude has 1" in world.run("list", "--agent", "0x0").stderr
     assert len(world.json("list", env={"SKILLDB_AGENT": "claude"})) == 1
-    (finding,) = world.ask("doctor")
-    assert finding.cause == "loaded by opencode, gemini, but rejected by codex (byte-order-mark)"
+    (finding,) = [each for each in world.ask("doctor") if each.code == "agents-disagree"]
+    assert finding.cause.endswith("but rejected by codex: the file has a byte order mark")
 
 
 def test_agents_that_disagree_in_another_package_are_found_with_all(world):
     file = world.write("pkg/web/.agents/skills/a/SKILL.md", "\ufeff" + skill_text("a"))
-    assert world.ask("doctor") == []
-    (finding,) = world.ask("doctor", all=True)
+    world.path("other").mkdir()
+    assert world.ask("doctor", cwd="other") == []
+    (finding,) = world.ask("doctor", cwd="other", all=True)
     assert (finding.code, finding.path) == ("agents-disagree", str(file))
 
 

@@ -27,8 +27,11 @@ def test_a_broken_config_that_git_ignores_is_a_warning(world, command):
 def test_any_other_broken_config_is_an_error(world, command):
     for package in ("vendor/x", "web"):
         world.write(f"{package}/.zeroxzero/config.yaml", "skills: [")
-    done = world.run(*command.split(), status=1 if "doctor" in command else 2)
-    assert "web/.zeroxzero/config.yaml" in done.stdout + done.stderr
+    for choice, status in (("0x0", 2), ("all", 2 if "verify" in command else 3)):
+        done = world.run(
+            "--agent", choice, *command.split(), status=1 if "doctor" in command else status
+        )
+        assert "web/.zeroxzero/config.yaml" in done.stdout + done.stderr
 
 
 def test_the_skills_of_a_skipped_package_are_not_removed(world):

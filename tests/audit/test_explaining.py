@@ -14,7 +14,7 @@ from world import ROOT, skill_text
         (f"../{ROOT}/a/SKILL.md", "above the worktree root", ".."),
         ("~/mine/a/SKILL.md", "list was replaced", None),
         ("vendor/a/SKILL.md", "not in the folders below", "."),
-        (".claude/skills/a/SKILL.md", "opencode and claude would", None),
+        (".claude/skills/a/SKILL.md", "0x0 does not read", None),
         ("docs/a/SKILL.md", "none of the sources", None),
     ],
 )
@@ -39,7 +39,7 @@ def test_why_a_candidate_loses(world):
         ("shadowed", "the later source wins"),
         ("skipped", "the header has no description (line 1)"),
     ]
-    assert "not in effect" in world.run("why", loser, status=1).stdout
+    assert "not in effect" in world.run("why", loser, "--agent", "0x0", status=1).stdout
     assert "its name is 'header'" in world.run("why", "folder", status=1).stdout
 
 
@@ -66,9 +66,9 @@ def test_shadows(world):
         (f"{ROOT}/a/SKILL.md", skill_text("a", "safe\u202e"), "invisible-character", 5),
         (f"{ROOT}/a/SKILL.md", "\n" + skill_text("a"), "space-before-header", 1),
         (f"{ROOT}/a/Skill.md.txt", "", "near-miss-name", 0),
-        (f"{ROOT}/.a/SKILL.md", "", "hidden-folder", 0),
-        (".zeroxzero/Skills/a/SKILL.md", "", "near-miss-name", 0),
-        (".0x0/skills/a/SKILL.md", "", "near-miss-name", 0),
+        (f"{ROOT}/.old/a/SKILL.md", skill_text("a"), "hidden-folder", 0),
+        (".zeroxzero/Skills/a/SKILL.md", skill_text("a"), "near-miss-name", 0),
+        (".0x0/skills/a/SKILL.md", skill_text("a"), "near-miss-name", 0),
         (".zeroxzero/config.yml", "", "near-miss-name", 0),
     ],
 )
@@ -87,7 +87,9 @@ def test_doctor_passes_clean_skills_and_fails_on_errors(world):
     assert "opens the whole repository" in world.run("doctor").stdout
     world.run("doctor", "--strict", status=1)
     world.write(f"pkg/{ROOT}/b/SKILL.md", "No header")
-    world.run("doctor")
+    world.path("other").mkdir()
+    world.run("doctor", cwd="other")
+    world.run("doctor", status=1)
     assert world.json("doctor", "--all", status=1)[0]["code"] == "no-header"
 
 
@@ -130,7 +132,6 @@ def test_why_does_not_send_you_where_it_is_shadowed_too(world):
 
 def test_the_fix_for_a_disabled_skill_follows_from_its_cause(world):
     world.write(".claude/settings.json", '{"skillOverrides": {"quiet": "off"}}')
-    fixes = {"quiet": "edit that file", "synced": "rename or move it"}
-    for name, fix in fixes.items():
+    for name, action in {"quiet": "set", "synced": "move"}.items():
         world.skill(f".claude/skills/{name}")
-        assert world.ask("why", name, agent="claude").candidates[0].fix == fix
+        assert [step.action for step in world.ask("why", name, agent="claude").steps] == [action]

@@ -26,8 +26,8 @@ class Findings(list[Problem]):
 
 def doctor(query: Query, whole_repository: bool) -> Findings:
     """Every problem that the repository has not waived."""
+    waivers = Waivers(worktree_of(query.context.cwd))
     try:
-        waivers = Waivers(worktree_of(query.context.cwd))
         scope = Scope(query, whole_repository)
     except ConfigError as error:
         return Findings([bad_config(error)])

@@ -120,7 +120,7 @@ class AbsenceFinder:
                 return _absence(file, cause, steps, package)
             reason = skills[0].reason
             if skills[0].status == SKIPPED:
-                steps += self._adviser.mend(file, file, skills[0].name)
+                steps += self._adviser.for_candidate(skills[0])
             elif reason and reason.fix:
                 cause += f"; even there, {reason.cause}"
                 steps.append(reason.fix)

@@ -95,7 +95,7 @@ class Adviser:
         if code == "linked-file" or skill.faults & self._agent.skips & faults.LINKED_FILE:
             return [Fix("unlink", skill.found_at), Fix("copy", skill.real, skill.found_at)]
         if skill.status == SKIPPED:
-            return self.mend(skill.found_at, skill.found_at, skill.name)
+            return self._mend(skill.found_at, skill.found_at, skill.name) + _undefer(skill.origin)
         if code == "folder-cap":
             return [by_hand("move it to a skills folder that has fewer folders", skill.location)]
         return self._rename(skill, in_header=code == "refused-header-name")
@@ -150,12 +150,10 @@ class Adviser:
         if not is_alone and file_name != SKILL_FILE:
             steps.append(Fix("move", os.path.join(target, file_name), placed))
 
-        steps += self.mend(file, placed, os.path.basename(target))
+        steps += self._mend(file, placed, os.path.basename(target))
         if is_taken and header_name:
             steps.append(Fix("header", placed, key=("name",), value=os.path.basename(target)))
-        if source.deferred and source.deferred.fix:
-            steps.append(source.deferred.fix)
-        return steps
+        return steps + _undefer(source)
 
     def _is_alone(self, file: str, source: Source) -> bool:
         """Whether the file is all there is of the skill, so that it needs a folder."""
@@ -184,7 +182,7 @@ class Adviser:
                 return min(usual, key=lambda each: len(each.path))
         return sources[-1] if sources else None
 
-    def mend(self, file: str, placed: str, name: str) -> list[Fix]:
+    def _mend(self, file: str, placed: str, name: str) -> list[Fix]:
         """The edits without which the agent skips a file. They are made once it is at `placed`."""
         parsed, found = self._parsed(file)
         fatal = parsed.faults & (self._agent.skips | faults.UNUSABLE)
@@ -215,6 +213,10 @@ class Adviser:
 
     def _reread(self, file: SkillFile) -> SkillFile:
         return self._agent.reread(file) if self._agent.reread else file
+
+
+def _undefer(source: Source) -> list[Fix]:
+    return [source.deferred.fix] if source.deferred and source.deferred.fix else []
 
 
 def _step_for(fault: StoredProblem, file: str, name: str) -> Fix:
