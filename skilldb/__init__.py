@@ -31,6 +31,7 @@ _PUBLIC = {
     "audit.why.absence": ("Absence",),
     "audit.why.explanation": ("Explanation", "SourceLine"),
     "audit.why.verdict": ("Verdict",),
+    "publish.publisher": ("Published",),
     "review.gate": ("Locked",),
     "serve.prompt": ("Prompt",),
     "serve.search": ("Hit",),
@@ -79,6 +80,7 @@ if TYPE_CHECKING:
     from skilldb.model.skill import SkillState as SkillState
     from skilldb.model.skill import SkillStatus as SkillStatus
     from skilldb.model.source import SourceKind as SourceKind
+    from skilldb.publish.publisher import Published as Published
     from skilldb.remote.state import Progress as Progress
     from skilldb.review.gate import Locked as Locked
     from skilldb.serve.prompt import Prompt as Prompt

@@ -15,6 +15,7 @@ _MODULES = {
     "audit.why": ("explanation",),
     "changes": ("log", "scan", "watch", "where"),
     "lookup": ("permissions",),
+    "publish": ("publisher",),
     "review": ("diff", "gate"),
     "serve": ("folder", "mcp", "prompt", "search"),
 }
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from skilldb.changes import watch as watch
     from skilldb.changes import where as where
     from skilldb.lookup import permissions as permissions
+    from skilldb.publish import publisher as publisher
     from skilldb.review import diff as diff
     from skilldb.review import gate as gate
     from skilldb.serve import folder as folder

@@ -154,6 +154,12 @@ class Index:
         """Ask one URL source, or all, now, and return what changed."""
         return features.remotes.refresh(self._open.query(cwd), url, progress)
 
+    def remote_publish(
+        self, out: StrPath, cwd: Cwd = None, *, format: str = "0x0"
+    ) -> skilldb.Published:
+        """Write the skills of `dirs` to `out` as a static site, in format "0x0" or "0.2.0"."""
+        return features.publisher.publish(self._audit(cwd), out, format)
+
     def why(self, name_or_path: StrPath, cwd: Cwd = None) -> skilldb.Explanation:
         """The winner, what it shadows and by which rule; or why a file is not in effect."""
         return features.explanation.why(self._audit(cwd), os.fspath(name_or_path))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def remote() -> None:
-    """Inspect and refresh the URL sources.
+    """Inspect, refresh and publish URL sources.
 
     \b
     Example:
@@ -75,6 +75,42 @@ def refresh(app: App, url: str | None, as_json: bool) -> int:
         if not differences:
             note("Nothing changed.")
     return app.audit_status()
+
+
+@remote.command()
+@click.argument("out", type=click.Path())
+@click.option(
+    "--format",
+    "index_format",
+    type=click.Choice(["0x0", "0.2.0"]),
+    default="0x0",
+    help="0x0's index (the default), or Agent Skills discovery 0.2.0.",
+)
+@json_option
+@click.pass_obj
+def publish(app: App, out: str, index_format: str, as_json: bool) -> None:
+    """Write the skills of --dir to OUT, as a site for skills.urls.
+
+    Hidden and git-ignored files are left out. OUT must be new, empty, or an earlier run's.
+
+    \b
+    Example:
+      skilldb --dir .zeroxzero/skills remote publish site
+    """
+    if not app.dirs:
+        raise click.UsageError("Name the folder to publish: skilldb --dir DIR remote publish OUT")
+    if not out:
+        raise click.UsageError("OUT is empty.")
+    with working("Publishing", app.quiet):
+        site = app.index.remote_publish(app.path(out), app.cwd, format=index_format)
+    if as_json:
+        print_json(site)
+        return
+    rows = [("published", name) for name in site.skills]
+    rows += [("removed", path) for path in site.removed]
+    rows += [("left out", path) for path in site.left_out]
+    table((), rows)
+    note(f"Serve {out}, and list its URL in skills.urls.")
 
 
 @click.group()
