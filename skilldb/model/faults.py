@@ -4,7 +4,7 @@ A file is parsed once for all agents. Each agent's declaration says which faults
 """
 
 # Raise this whenever parsing or the order of the codes changes: stored files are parsed again.
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 CODES = (
     *("unreadable", "below-link", "linked-file", "out-of-reach", "foreign-index", "has-cr"),
@@ -17,9 +17,14 @@ CODES = (
     *("unquoted-value", "invalid-value", "scalar-not-text", "brackets-not-text"),
     *("key-spelling", "name-case", "description-case", "repeated-key", "user-only"),
     *("switch-not-boolean", "always-apply", "long-description", "over-megabyte", "over-mebibyte"),
+    *("invocable-not-boolean", "option-not-text", "tab-indent"),
 )
-# These are no faults, but decide who may invoke a skill, when it loads, or whether it is shown.
-TRAITS = ("user-only-word", "model-only", "needs-paths", "when-to-use", "private")
+# These are no faults, but decide who may invoke a skill, when it loads, or how it is shown.
+TRAITS = (
+    *("user-only-word", "model-only", "needs-paths", "when-to-use", "private"),
+    "block-ends-header",  # The description is a `|` or `>` block, and the closing fence follows.
+    "header-without-keys",  # The header is valid YAML, but a list or a text.
+)
 BITS = {code: 1 << position for position, code in enumerate(CODES + TRAITS)}
 
 

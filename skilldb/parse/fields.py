@@ -22,7 +22,7 @@ def switches_in(fields: dict[str, Any]) -> int:
     no_model = fields.get("disable-model-invocation")
     if no_model is not None and _means_yes(no_model):
         codes.append("user-only" if no_model in (True, "true") else "user-only-word")
-    if fields.get("user-invocable") is not None and not _means_yes(fields["user-invocable"]):
+    if "user-invocable" in fields and not _means_yes(fields["user-invocable"]):
         codes.append("model-only")
     if "paths" in fields and _limits_paths(fields["paths"]):
         codes.append("needs-paths")

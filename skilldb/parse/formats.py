@@ -126,6 +126,18 @@ def _require_mapping(path: str, tree: Any) -> dict[str, Any]:
     return tree
 
 
+def require_types(
+    path: str, tree: dict[str, Any], keys_by_type: dict[type, tuple[str, ...]]
+) -> None:
+    """Raise if one of these keys is there with another type of value. `a.b` is a nested key."""
+    for expected, keys in keys_by_type.items():
+        for key in keys:
+            *outer, name = key.split(".")
+            holder = dig(tree, *outer) or {}
+            if name in holder and type(holder[name]) is not expected:
+                raise ConfigError(path, 0, f"{key} has the wrong type of value")
+
+
 def dig(tree: Any, *keys: str, of: type | tuple[type, ...] = dict) -> Any:
     """The value under nested keys if it has the type asked for, or None."""
     for key in keys:

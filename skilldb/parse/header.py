@@ -12,6 +12,7 @@ import json
 from typing import Any, NamedTuple
 
 from skilldb import limits
+from skilldb.model.faults import BITS
 from skilldb.model.problems import StoredProblem
 from skilldb.parse.fields import FIELDS, line_of, switches_in
 from skilldb.parse.yaml_reader import YamlError, YamlLimitError, load
@@ -91,9 +92,30 @@ def parse(data: bytes) -> Parsed:
     if faults or _FENCE in header or "\t" in header:
         lenient = _lenient_reading(original, [name, description, switches])
     head, body = original[:body_start], original[body_start:]
+    traits = switches
+    if description and _block_ends_header(header, description):
+        traits |= BITS["block-ends-header"]
+    if header_faults and _is_without_keys(header):
+        traits |= BITS["header-without-keys"]
     return Parsed(
-        name, description, fields, head, body, faults + _size_faults(data), switches, lenient
+        name, description, fields, head, body, faults + _size_faults(data), traits, lenient
     )
+
+
+def _block_ends_header(header: str, description: str) -> bool:
+    """Whether the description's last line end is the one before the closing fence."""
+    last_line = header.rpartition("\n")[2]
+    is_indented_text = last_line.startswith(" ") and not last_line.isspace()
+    return is_indented_text and description.endswith(last_line.lstrip().removesuffix("\r") + "\n")
+
+
+def _is_without_keys(header: str) -> bool:
+    if len(header) > limits.HEADER_BYTES:
+        return False
+    try:
+        return not isinstance(load(header, limits.HEADER_NODES, tabs=False), dict | None)
+    except YamlError:
+        return False
 
 
 def _lenient_reading(text: str, usual: list[Any]) -> str | None:
@@ -160,6 +182,8 @@ def _read_header(
 
     fields = _load_mapping(header)
     faults = []
+    if fields is not None and "\t" in header:
+        faults += _tab_faults(header)
     if fields is not None and language == "json" and not _is_json(header):
         faults.append(StoredProblem("invalid-value", 1, "the JSON header"))
 
@@ -193,6 +217,15 @@ def _load_mapping(header: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
+def _tab_faults(header: str) -> list[StoredProblem]:
+    """For a header that loads: whether it does so only because a tab may start a line."""
+    try:
+        load(header, limits.HEADER_NODES, tabs=False)
+    except YamlError as error:
+        return [StoredProblem("tab-indent", error.line)]
+    return []
+
+
 def _is_json(header: str) -> bool:
     try:
         json.loads(header)
@@ -206,14 +239,19 @@ def _has_text_fields(fields: dict[str, Any]) -> bool:
     return all(type(fields.get(key)) is str for key in FIELDS)
 
 
+def _is_text_or_texts(value: object) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return all(isinstance(item, str) for item in items)
+
+
 def _field_faults(
     header: str, fields: dict[str, Any], earlier: list[StoredProblem]
 ) -> list[StoredProblem]:
     """What is wrong with the values. A missing one that `earlier` explains is not told again."""
     faults = []
 
-    def add(code: str, key: str) -> None:
-        faults.append(StoredProblem(code, line_of(header, key)))
+    def add(code: str, key: str, detail: str = "") -> None:
+        faults.append(StoredProblem(code, line_of(header, key), detail))
 
     explained = {fault.detail for fault in earlier}
     for key in FIELDS:
@@ -234,9 +272,14 @@ def _field_faults(
         add("metadata-not-map", "metadata")
     if fields.get("disable-model-invocation") in (True, "true"):
         add("user-only", "disable-model-invocation")
-    for key in ("disable-model-invocation", "user-invocable"):
-        if not isinstance(fields.get(key, False), bool):
-            faults.append(StoredProblem("switch-not-boolean", line_of(header, key), key))
+    if not isinstance(fields.get("disable-model-invocation", False), bool):
+        add("switch-not-boolean", "disable-model-invocation", "disable-model-invocation")
+    if not isinstance(fields.get("user-invocable", True), bool):
+        add("invocable-not-boolean", "user-invocable")
+    if not isinstance(fields.get("argument-hint"), str | None):
+        add("option-not-text", "argument-hint", "argument-hint")
+    if not _is_text_or_texts(fields.get("allowed-tools", "")):
+        add("option-not-text", "allowed-tools", "allowed-tools")
     if fields.get("alwaysApply") is True:
         add("always-apply", "alwaysApply")
     if description and len(description) > _LONGEST_DESCRIPTION:
