@@ -19,6 +19,7 @@ class Strength(NamedTuple):
     loads_unaided: bool  # One that only skilldb can read yields to one that the agent can.
     source: int
     index_entry: int
+    is_single_file: bool  # Among commands, x.md beats x/SKILL.md.
     path: list[str]  # The order of the walk.
 
 
@@ -29,6 +30,7 @@ def strength(plan: SearchPlan, skill: Skill) -> Strength:
         loads_unaided=not skill.faults & (plan.agent.repairs | faults.FOREIGN),
         source=plan.position(skill.origin),
         index_entry=skill.file.rank,
+        is_single_file=skill.is_single_file,
         path=skill.folder.split("/"),
     )
 
@@ -67,6 +69,9 @@ def why_it_loses(plan: SearchPlan, winner: Skill, loser: Skill) -> Reason:
         rule = f"a file that {agent.name} cannot load never shadows one that it can"
         return Reason(DUPLICATE, rule)
     same_source = (winner.source, winner.origin.label) == (loser.source, loser.origin.label)
+    same_source = same_source and winner.origin.walk == loser.origin.walk  # Skills beat commands.
+    if same_source and stronger.is_single_file != weaker.is_single_file:
+        return Reason(DUPLICATE, "a command that is one file beats one that is a folder")
     # Within a source or an index entry, the agent takes files in whatever order the disk has.
     if agent.duplicates == "race" or (same_source and stronger.index_entry == weaker.index_entry):
         rule = f"{agent.name} may choose either (a race); skilldb takes the later path"
