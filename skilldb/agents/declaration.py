@@ -111,6 +111,8 @@ class Agent(NamedTuple):
     # With "siblings", only equal paths in the agent folders of one package are duplicates.
     duplicates: Literal["later", "race", "kept", "siblings"] = "later"
     one_per_file: bool = False  # A file that two paths reach loads once, whatever its names.
+    sorts_commands: bool = False  # Then of two commands, the first by name is the one that stays.
+    offers_runner_up: bool = False  # If only the user may invoke a winner, the model gets the next.
     real_locations: bool = False
 
     @property

@@ -6,6 +6,7 @@ from functools import cached_property
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.errors import NotFoundError
 from skilldb.lookup import merge, warnings
+from skilldb.lookup.precedence import DUPLICATE, TIE
 from skilldb.lookup.resolve import Resolution
 from skilldb.lookup.sync import Synced
 from skilldb.model import faults
@@ -114,7 +115,24 @@ class Answer:
         skills = self.skills
         if self.is_merged:
             skills = [skill for skill in skills if self.by_name[skill.name] is skill]
+        elif self.resolutions[0].plan.agent.offers_runner_up:
+            skills = [self._for_the_model(skill) for skill in skills]
         return [skill for skill in skills if self.serves(skill)]
+
+    def _for_the_model(self, winner: Skill) -> Skill:
+        """The winner, or if its header keeps it from the model, the next of its name."""
+        if winner.invoked_by != "user" or winner.reason:
+            return winner
+        return self._runners_up.get(winner.name, winner)
+
+    @cached_property
+    def _runners_up(self) -> dict[str, Skill]:
+        """For each name, the strongest shadowed skill that a model may be given."""
+        found: dict[str, Skill] = {}
+        for skill in self.candidates:
+            if skill.reason and skill.reason.code in (DUPLICATE, TIE) and self.serves(skill):
+                found.setdefault(skill.name, skill)
+        return found
 
     @staticmethod
     def serves(skill: Skill) -> bool:

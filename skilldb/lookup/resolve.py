@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import combinations
+from itertools import combinations, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from skilldb.lookup.verdicts import SourceVerdicts
 from skilldb.model.fix import USER_ONLY, Reason
 from skilldb.model.problems import Problem
 from skilldb.model.skill import ACTIVE, DISABLED, SHADOWED, Skill
+from skilldb.model.source import COMMANDS, Source
 from skilldb.paths import within
 
 
@@ -63,8 +64,9 @@ def _load_each_file_once(
     hashes = {skill.sha256 for skill in candidates}
     loaded: set[str] = set()
     repeats: dict[int, Skill] = {}
-    for verdicts in reversed(searched):
-        for skill in sorted(verdicts.with_hashes(hashes), key=attrgetter("name", "folder")):
+    for _, batch in groupby(reversed(searched), lambda each: _batch_of(plan, each)):
+        skills = [skill for verdicts in batch for skill in verdicts.with_hashes(hashes)]
+        for skill in sorted(skills, key=attrgetter("name", "folder")):
             if skill.status != ACTIVE:
                 continue
             real = skill.real
@@ -75,6 +77,13 @@ def _load_each_file_once(
                 )
             loaded.add(real)
     return [repeats.get(id(skill), skill) for skill in candidates]
+
+
+def _batch_of(plan: SearchPlan, verdicts: SourceVerdicts) -> Source | None:
+    """Sources are loaded one by one, but an agent may take all its own commands together."""
+    source = verdicts.source
+    is_pooled = plan.agent.sorts_commands and source.walk == COMMANDS and not source.plugin
+    return None if is_pooled else source
 
 
 def _settle_contests(plan: SearchPlan, candidates: list[Skill]) -> None:
