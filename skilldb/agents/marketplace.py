@@ -62,3 +62,9 @@ def path_in(folder: str, written: str) -> str | None:
     """A path from a manifest or an entry, unless it leaves the folder that it starts at."""
     path = os.path.normpath(os.path.join(folder, native(written)))
     return path if within(path, folder) else None
+
+
+def paths_in(folder: str, written: list[str]) -> list[str]:
+    """Those of a list's paths that stay in the folder, each once."""
+    paths = (path_in(folder, each) for each in written)
+    return list(dict.fromkeys(filter(None, paths)))

@@ -14,6 +14,8 @@ from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource, variable_is_set
 from skilldb.model import faults
 from skilldb.model.context import Context
+from skilldb.model.fix import Reason
+from skilldb.model.skill import Skill
 from skilldb.model.source import COMMANDS, HIDDEN, Reach, Source, SourceKind
 
 _OFF_SWITCHES = ("CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE")
@@ -59,6 +61,12 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
         unread = [UnreadSource(s, reason) for s in sources if s.kind in ("project", "home")]
         sources = [source for source in sources if source.kind in ("plugin", "system")]
 
+    has_plugin_switches = plugins.may_switch_off_skills()
+
+    def switched_off(skill: Skill) -> Reason | None:
+        reason = plugins.switch_for(skill) if has_plugin_switches else None
+        return reason or settings.override_for(skill)
+
     return SearchPlan(
         AGENT,
         context,
@@ -66,7 +74,7 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
         settings.problems,
         unread,
         permission=settings.permission(),
-        switched_off=settings.override_for if settings.overrides else None,
+        switched_off=switched_off if settings.overrides or has_plugin_switches else None,
         nested_sources=partial(plugins.among_skills, sources),
         notes=plugins.problems,
         plugins=plugins,
@@ -87,4 +95,6 @@ AGENT: Agent = Agent(
     named_by_folder=True,
     finish=skills.finish,
     one_per_file=True,
+    sorts_commands=True,
+    offers_runner_up=True,
 )

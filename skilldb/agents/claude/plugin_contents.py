@@ -3,7 +3,7 @@
 import os
 
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.marketplace import path_in, paths_under
+from skilldb.agents.marketplace import paths_in, paths_under
 from skilldb.errors import ConfigError
 from skilldb.model.fix import Reason, by_hand
 from skilldb.model.layout import SINGLE_FILE, SKILL_FILE
@@ -22,9 +22,16 @@ def _read_manifest(path: str, data: bytes) -> Keys:
     skills, commands = paths_under(tree, "skills"), paths_under(tree, "commands")
     if not name:
         return {"broken": "has no name"}
-    if not all(path.startswith("./") for path in (skills or []) + (commands or [])):
-        return {"broken": "has a path that does not start with ./"}
-    return present(name=name, skills=skills, commands=commands)
+    manifest = present(name=name, skills=skills, commands=commands)
+    if has_bad_path(manifest):
+        return {"name": name, "broken": "has a path that does not start with ./"}
+    return manifest
+
+
+def has_bad_path(lists: Keys) -> bool:
+    """Whether a manifest or a marketplace entry lists a path in a form that the agent refuses."""
+    paths = [*lists.get("skills", ()), *lists.get("commands", ())]
+    return not all(path.startswith("./") for path in paths)
 
 
 def manifest_of(config: ConfigReader, folder: str) -> Keys | None:
@@ -48,13 +55,13 @@ def sources_of(
     prefix = manifest.get("name", plugin.partition("@")[0]) + ":"
     template = Source("plugin", folder, plugin, prefix=prefix, plugin=folder)
     sources = []
-    for path in _inside(folder, _command_paths(manifest, entry)):
+    for path in paths_in(folder, _command_paths(manifest, entry)):
         reach = Reach()
         if path.endswith(".md") and not config.may_be_folder(path):
             path, name = os.path.split(path)
             reach = Reach(only=SINGLE_FILE + name)
         sources.append(template._replace(path=path, walk=COMMANDS, reach=reach))
-    for path in _inside(folder, _skill_paths(config, folder, manifest, entry)):
+    for path in paths_in(folder, _skill_paths(config, folder, manifest, entry)):
         depth = 0 if config.exists(f"{path}/{SKILL_FILE}") else 1
         sources.append(template._replace(path=path, walk=SHALLOW, reach=Reach((depth, depth))))
     return sources
@@ -65,16 +72,15 @@ def _command_paths(manifest: Keys, entry: Keys) -> list[str]:
 
 
 def _skill_paths(config: ConfigReader, folder: str, manifest: Keys, entry: Keys) -> list[str]:
-    if entry.get("source") == "./" and "skills" in entry:
+    entry_leads_somewhere = any(map(config.exists, paths_in(folder, entry.get("skills", []))))
+    if entry.get("source") == "./" and entry_leads_somewhere:
         return list(entry["skills"])
     listed = [*manifest.get("skills", ()), *entry.get("skills", ())]
     if config.may_be_folder(f"{folder}/skills"):
         return [*listed, "skills"]
-    if not listed and config.exists(f"{folder}/{SKILL_FILE}"):
-        return ["./"]
+    # With no skills folder, the root may be the skill. A manifest's list rules that out, even an
+    # empty one. An entry's does so only in place of a manifest, and if it leads somewhere.
+    is_ruled_out = "skills" in manifest if manifest else entry_leads_somewhere
+    if not is_ruled_out and config.exists(f"{folder}/{SKILL_FILE}"):
+        return [*listed, "./"]
     return listed
-
-
-def _inside(folder: str, written: list[str]) -> list[str]:
-    paths = (path_in(folder, each) for each in written)
-    return list(dict.fromkeys(filter(None, paths)))

@@ -7,7 +7,12 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from skilldb.agents.claude.plugin_contents import MANIFEST_FOLDER, manifest_of, sources_of
+from skilldb.agents.claude.plugin_contents import (
+    MANIFEST_FOLDER,
+    has_bad_path,
+    manifest_of,
+    sources_of,
+)
 from skilldb.agents.claude.settings import Settings
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.marketplace import catalogue_of, entries_in, path_in
@@ -16,7 +21,8 @@ from skilldb.fs.stamps import Snapshot
 from skilldb.model.context import Context
 from skilldb.model.fix import Fix, Reason, by_hand
 from skilldb.model.problems import Problem, problem
-from skilldb.model.source import Keys, Source
+from skilldb.model.skill import Skill
+from skilldb.model.source import COMMANDS, Keys, Source
 from skilldb.parse.formats import dig, read_json
 from skilldb.paths import within
 
@@ -111,15 +117,22 @@ class Plugins:
         if not self._config.may_be_folder(folder):
             cause = f"the folder of the plugin {plugin} is gone: {folder}"
             return Reason("plugin", cause, _run(f"install {plugin}"))
-        return sources_of(self._config, plugin, folder, entry)
+        # A faulty entry counts as an empty one, so an installed copy still loads.
+        return sources_of(self._config, plugin, folder, {} if has_bad_path(entry) else entry)
 
     def _folder_of(self, plugin: str, marketplace: Marketplace, entry: Keys) -> str | Reason:
         if marketplace.is_local and (folder := _source_of(marketplace, entry)):
-            return folder
+            if not has_bad_path(entry):
+                return folder
+            cause = f"the entry of the plugin {plugin} has a path that does not start with ./"
+            return Reason("plugin", cause, by_hand("correct it", catalogue_of(marketplace.folder)))
         installs = self._installs().get(plugin, [])
+        folders = []
         for install in installs:
             if install.project is None or self._is_checkout_of(install.project):
-                return install.folder
+                folders.append(install.folder)
+        if folders:  # One that is gone is passed over, if another is left.
+            return next(filter(self._config.may_be_folder, folders), folders[0])
         cause = f"the plugin {plugin} is enabled, but not installed"
         if installs:
             cause = f"the plugin {plugin} is installed only for {installs[0].project}"
@@ -139,7 +152,7 @@ class Plugins:
 
     def _marketplaces(self) -> dict[str, Marketplace]:
         found = {}
-        for name, (folder, _) in self._settings.marketplaces.items():
+        for name, folder in self._settings.marketplaces(self._is_trusted).items():
             found[name] = Marketplace(self._context.path(folder, self._main_root()), is_local=True)
         known = self._own_file("known_marketplaces.json", _read_known).get("marketplaces", {})
         for name, (folder, is_local) in known.items():
@@ -185,7 +198,26 @@ class Plugins:
             cause = "a plugin among a project's skills loads only once the folder is trusted"
             deferred = Reason("untrusted", cause, by_hand("trust the folder in Claude Code"))
         # Its own SKILL.md stays a plain skill.
-        return [each._replace(deferred=deferred) for each in loaded if each.path != folder]
+        loaded = [each for each in loaded if each.path != folder or each.walk == COMMANDS]
+        return [each._replace(deferred=deferred) for each in loaded]
+
+    def switch_for(self, skill: Skill) -> Reason | None:
+        """Switching off a plugin among the skills also removes the plain skill that it is."""
+        if skill.origin.plugin or skill.origin.walk == COMMANDS:
+            return None
+        manifest = manifest_of(self._config, skill.directory)
+        if manifest is None:
+            return None
+        plugin = f"{manifest.get('name', skill.name)}@skills-dir"
+        if not self._is_switched_off(plugin):
+            return None
+        _, file = self._settings.plugins[plugin]
+        fix = Fix("set", file, key=("enabledPlugins", plugin), value=True)
+        return Reason("disabled", f"the plugin {plugin} is switched off in {file}", fix)
+
+    def may_switch_off_skills(self) -> bool:
+        plugins = self._settings.plugins
+        return any(each.endswith("@skills-dir") and self._is_switched_off(each) for each in plugins)
 
     def _is_switched_off(self, plugin: str) -> bool:
         is_on, _ = self._settings.plugins.get(plugin, (True, ""))

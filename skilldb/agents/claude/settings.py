@@ -1,5 +1,6 @@
 """Claude Code's settings files, merged. It ignores the whole of one that has any mistake."""
 
+from collections.abc import Callable
 from typing import Any
 
 from skilldb.agents.config_reader import ConfigReader
@@ -11,22 +12,34 @@ from skilldb.model.fix import USER_ONLY, Fix, Reason, by_hand
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Permission, Skill
 from skilldb.model.source import Keys
-from skilldb.parse.formats import dig, present, read_json
+from skilldb.parse.formats import dig, present, read_json, require_types
 
 MANAGED = "/etc/claude-code"
 
 _OVERRIDES = ("on", "name-only", "user-invocable-only", "off")
 _GUARDS: tuple[Permission, ...] = ("ask", "deny")  # The stronger last.
 # The keys that people set most. The agent checks more, which skilldb does not follow.
-_TYPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("model", "apiKeyHelper", "outputStyle", "language", "agent"), (str,)),
-    **dict.fromkeys(("env", "permissions", "statusLine", "sandbox", "attribution"), (dict,)),
-    **dict.fromkeys(("skillOverrides", "enabledPlugins", "extraKnownMarketplaces"), (dict,)),
-    **dict.fromkeys(("includeCoAuthoredBy", "disableAllHooks", "alwaysThinkingEnabled"), (bool,)),
-    **dict.fromkeys(("disableBundledSkills", "disableSkillShellExecution"), (bool,)),
-    **dict.fromkeys(("enabledMcpjsonServers", "disabledMcpjsonServers"), (list,)),
-    "enableAllProjectMcpServers": (bool,),
-    "cleanupPeriodDays": (int,),
+_KEYS_BY_TYPE: dict[type, tuple[str, ...]] = {
+    str: (
+        *("$schema", "model", "apiKeyHelper", "awsAuthRefresh", "outputStyle", "language"),
+        *("agent", "plansDirectory", "autoUpdatesChannel", "permissions.defaultMode"),
+    ),
+    dict: (
+        *("env", "permissions", "statusLine", "sandbox", "attribution", "worktree"),
+        *("fileSuggestion", "skillOverrides", "enabledPlugins"),
+    ),
+    bool: (
+        *("includeCoAuthoredBy", "includeGitInstructions", "disableAllHooks", "fastMode"),
+        *("alwaysThinkingEnabled", "disableBundledSkills", "disableSkillShellExecution"),
+        *("enableAllProjectMcpServers", "respectGitignore", "spinnerTipsEnabled"),
+        "autoMemoryEnabled",
+    ),
+    list: (
+        *("enabledMcpjsonServers", "disabledMcpjsonServers", "availableModels"),
+        *("companyAnnouncements", "claudeMdExcludes", "permissions.additionalDirectories"),
+        *("permissions.allow", "permissions.ask", "permissions.deny"),
+    ),
+    int: ("cleanupPeriodDays",),
 }
 
 
@@ -49,9 +62,11 @@ def _read_settings(path: str, data: bytes) -> Keys:
 
 
 def _check(path: str, tree: dict[str, Any]) -> None:
-    for key, types in _TYPES.items():
-        if key in tree and type(tree[key]) not in types:
-            raise ConfigError(path, 0, f"{key} has the wrong type of value")
+    require_types(path, tree, _KEYS_BY_TYPE)
+    if tree.get("cleanupPeriodDays", 1) < 1:
+        raise ConfigError(path, 0, "cleanupPeriodDays is less than 1")
+    if "statusLine" in tree and dig(tree, "statusLine", "command", of=str) is None:
+        raise ConfigError(path, 0, "statusLine has no command")
     for name, value in tree.get("skillOverrides", {}).items():
         if value not in _OVERRIDES:
             raise ConfigError(path, 0, f"skillOverrides.{name} is not {' or '.join(_OVERRIDES)}")
@@ -97,7 +112,16 @@ class Settings:
                 self.problems.append(problem("ignored-config", file, *keys["_ignored"]))
         self.overrides: dict[str, tuple[str, str]] = self._merged("overrides")
         self.plugins: dict[str, tuple[bool, str]] = self._merged("plugins")
-        self.marketplaces: dict[str, tuple[str, str]] = self._merged("marketplaces")
+        self._personal_file = f"{home}/settings.json"
+
+    def marketplaces(self, is_trusted: Callable[[], bool]) -> dict[str, str]:
+        """The folders that the files declare to be marketplaces. A project's files need trust."""
+        folders: dict[str, str] = {}
+        for file, keys in self.layers.items():
+            is_projects = file != self._personal_file and not file.startswith(MANAGED)
+            if "marketplaces" in keys and (not is_projects or is_trusted()):
+                folders |= keys["marketplaces"]
+        return folders
 
     def _merged(self, key: str) -> dict[str, tuple[Any, str]]:
         merged = {}
@@ -122,6 +146,9 @@ class Settings:
         fix = Fix("set", file, key=("skillOverrides", skill.name), value="on")
         if value == "off":
             return Reason("disabled", f"skillOverrides in {file} turns it off", fix)
+        if value == "user-invocable-only" and skill.invoked_by == "model":
+            cause = f"skillOverrides in {file} and its header let nobody invoke it"
+            return Reason("disabled", cause, fix)
         if value == "user-invocable-only":
             return Reason(USER_ONLY, f"skillOverrides in {file} keeps it from the model", fix)
         return None

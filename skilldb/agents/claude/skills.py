@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import groupby
 
 from skilldb.model import faults
 from skilldb.model.fix import USER_ONLY, Fix, Reason, by_hand
@@ -42,11 +43,19 @@ def finish(skill: Skill) -> None:
     """Describe a skill that was just made, and take it out of effect if the agent would."""
     file = skill.file
     description = skill.description.strip() or _described_by_body(skill)
-    skill.description = description.replace("\n", " ").replace("<", "&lt;").replace(">", "&gt;")
+    skill.description = _on_one_line(description).replace("<", "&lt;").replace(">", "&gt;")
+
+    if not _can_be_typed(skill):
+        if skill.invoked_by == "user":
+            cause = "its header keeps it from the model, and the user cannot type its name"
+            skill.status, skill.reason = DISABLED, Reason("refused", cause)
+        skill.invoked_by = "model"
 
     if skill.origin.plugin:
         if not (file.description or file.faults & _WHEN_TO_USE):
             cause = "a plugin's skill needs a description to be offered to the model"
+            if skill.invoked_by == "model":
+                skill.status = DISABLED  # Nobody is left who may invoke it.
             skill.invoked_by = "user"
             skill.reason = Reason(USER_ONLY, cause, by_hand("add a description", skill.location))
     elif refusal := _refusal(skill.name, file.name):
@@ -57,12 +66,31 @@ def finish(skill: Skill) -> None:
         skill.reason = Reason("needs-paths", cause, Fix("header", skill.location, key=("paths",)))
 
 
+def _can_be_typed(skill: Skill) -> bool:
+    """A space ends a slash command's name. A skill's header may give it a second name."""
+    if " " not in skill.name:
+        return True
+    second_name = None if skill.origin.walk == COMMANDS else skill.file.name
+    return bool(second_name and " " not in second_name)
+
+
+def _on_one_line(text: str) -> str:
+    """Each run of control and invisible characters becomes one space."""
+    if text.isprintable():
+        return text
+    import unicodedata
+
+    def is_unseen(character: str) -> bool:
+        return unicodedata.category(character) in ("Cc", "Cf", "Zl", "Zp")
+
+    runs = groupby(text, is_unseen)
+    return "".join(" " if unseen else "".join(run) for unseen, run in runs)
+
+
 def _described_by_body(skill: Skill) -> str:
     if skill.faults & faults.PRIVATE:
         return ""
-    return first_line_of(skill.whole_text) or (
-        "Custom command" if skill.is_single_file else "Skill"
-    )
+    return first_line_of(skill.whole_text) or _placeholder(skill)
 
 
 def first_line_of(text: str) -> str:
@@ -75,6 +103,13 @@ def first_line_of(text: str) -> str:
     if len(line) > _BODY_DESCRIPTION:
         return line[: _BODY_DESCRIPTION - 3] + "..."
     return line
+
+
+def _placeholder(skill: Skill) -> str:
+    """The description of a file with nothing to describe it by."""
+    if skill.origin.plugin:
+        return "Plugin command" if skill.is_single_file else "Plugin skill"
+    return "Custom command" if skill.origin.walk == COMMANDS else "Skill"
 
 
 def _refusal(name: str, header_name: str | None) -> Reason | None:
