@@ -1,11 +1,13 @@
 """The sources that Copilot CLI's plugins add."""
 
+import os
+
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.marketplace import entries_in, path_in, paths_under
+from skilldb.agents.marketplace import entries_in, path_in, paths_in, paths_under
 from skilldb.errors import ConfigError
 from skilldb.model.context import Context
-from skilldb.model.layout import SKILL_FILE
-from skilldb.model.source import COMMANDS, Keys, Source
+from skilldb.model.layout import SINGLE_FILE, SKILL_FILE
+from skilldb.model.source import COMMANDS, Keys, Reach, Source
 from skilldb.parse.formats import present, read_json
 
 _MANIFESTS = ("plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json")
@@ -13,9 +15,10 @@ _MANIFESTS = ("plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugi
 
 def _read_manifest(path: str, data: bytes) -> Keys:
     try:
-        return present(skills=paths_under(read_json(path, data), "skills"))
+        tree = read_json(path, data)
     except ConfigError:
         return {}
+    return present(skills=paths_under(tree, "skills"), commands=paths_under(tree, "commands"))
 
 
 def plugin_sources(
@@ -25,8 +28,11 @@ def plugin_sources(
     commands, skills = [], []
     for plugin, folder in reversed(_enabled(config, context, layers).items()):
         template = Source("plugin", folder, plugin, plugin=folder)
-        commands.append(template._replace(path=f"{folder}/commands", walk=COMMANDS))
-        skills += [template._replace(path=path) for path in reversed(_skill_paths(config, folder))]
+        manifest = _manifest_of(config, folder)
+        for path in reversed(paths_in(folder, manifest.get("commands", ["commands"]))):
+            commands.append(_command_source(template, path))
+        for path in reversed(_skill_paths(config, folder, manifest)):
+            skills.append(template._replace(path=path))
     return commands, skills
 
 
@@ -37,12 +43,13 @@ def _enabled(config: ConfigReader, context: Context, layers: dict[str, Keys]) ->
     for keys in layers.values():
         switches |= keys.get("plugins", {})
         marketplaces |= keys.get("marketplaces", {})
-    has_switches = any("plugins" in keys for keys in layers.values())
+    # Once the user's own settings have switches, a plugin that no file mentions is off.
+    has_switches = any("plugins" in keys and "_is_project" not in keys for keys in layers.values())
 
     folders = {}
     for keys in layers.values():
         for plugin, folder, is_on in keys.get("installed", ()):
-            if switches.get(plugin) if has_switches else is_on:
+            if switches.get(plugin, is_on and not has_switches):
                 folders[plugin] = context.path(folder)
     for plugin, is_on in switches.items():
         name, _, market = plugin.partition("@")
@@ -54,14 +61,25 @@ def _enabled(config: ConfigReader, context: Context, layers: dict[str, Keys]) ->
     return folders
 
 
-def _skill_paths(config: ConfigReader, folder: str) -> list[str]:
+def _manifest_of(config: ConfigReader, folder: str) -> Keys:
     for name in _MANIFESTS:
         manifest = config.keys(f"{folder}/{name}", _read_manifest)
-        if manifest is None:
-            continue
-        if "skills" in manifest:
-            return list(filter(None, (path_in(folder, path) for path in manifest["skills"])))
-        break
+        if manifest is not None:
+            return manifest
+    return {}
+
+
+def _command_source(template: Source, path: str) -> Source:
+    """A manifest may list a folder of commands, or a single one."""
+    if not path.endswith(".md"):
+        return template._replace(path=path, walk=COMMANDS)
+    folder, name = os.path.split(path)
+    return template._replace(path=folder, walk=COMMANDS, reach=Reach(only=SINGLE_FILE + name))
+
+
+def _skill_paths(config: ConfigReader, folder: str, manifest: Keys) -> list[str]:
+    if "skills" in manifest:
+        return paths_in(folder, manifest["skills"])
     if not config.may_be_folder(f"{folder}/skills") and config.exists(f"{folder}/{SKILL_FILE}"):
         return [folder]
     return [f"{folder}/skills"]
