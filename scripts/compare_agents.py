@@ -1,6 +1,11 @@
-"""Compare skilldb with the real opencode, Codex and Gemini CLI on seeded random layouts.
+"""Compare skilldb with the real agents on seeded random layouts.
 
 The programs are installed with npm into the folder given, and run with no network (`unshare`).
+
+Claude Code and Copilot CLI need a mock model, so they are asked through the script that --oracle
+names. It is run as `SCRIPT AGENT HOME CWD [--env K=V]...` with that folder in $PEERS, and prints
+JSON: `skills`, each with `name`, `description` and `path` (null if unknown), the names `offered`,
+and the `listing` that the model got.
 """
 
 import argparse
@@ -13,42 +18,21 @@ import sys
 import tempfile
 from pathlib import Path
 
+from oracle_comparison import compare_with_oracle
 from peers import OFFLINE, QUIET_OPENCODE
+from plugin_layouts import LAY_OUT
+from skill_texts import HEADERS, write
 
 import skilldb
 
-PACKAGES = ("opencode-linux-x64@1.19.5", "@openai/codex@0.177.4", "@google/gemini-cli@0.72.0")
+PACKAGES = (
+    *("opencode-linux-x64@1.19.5", "@openai/codex@0.177.4", "@google/gemini-cli@0.72.0"),
+    *("@anthropic-ai/claude-code@2.1.358", "@github/copilot@1.0.102"),
+)
 
 BASES = ["home", "repo", "repo/pkg", "repo/pkg", "repo/other", "."]
 PLACES = [".agents/skills", ".agents/skills", ".claude/skills", ".agents/skill"]
 FOLDERS = ["{}"] * 6 + ["g/{}", ".hidden/{}", "node_modules/{}", "1/2/3/4/5/{}", "1/2/3/4/5/6/{}"]
-PLAIN = "---\nname: NAME\ndescription: Text\n---\nBody.\n"
-HEADERS = [PLAIN] * 14 + [
-    PLAIN.replace("\n", "\r\n"),
-    "\ufeff" + PLAIN,
-    "\n" + PLAIN,
-    PLAIN.replace("name:", "Name:"),
-    PLAIN.replace("description:", "Description:"),
-    PLAIN.replace("name: ", "name:"),
-    PLAIN.replace("name: NAME\n", ""),
-    PLAIN.replace("description: Text\n", ""),
-    PLAIN.replace("---\nBody.\n", ""),
-    PLAIN.replace("NAME", "123"),
-    PLAIN.replace("NAME", "'x:NAME'"),
-    "No header.\n",
-    *(
-        PLAIN.replace("Text", value)
-        for value in (
-            *("Use when: x", "", '""', "[a, b]", "**Bold** text", "`code` first", ">\n  Folded"),
-            *("Text\ntags: [a, b", "Text\nmetadata: text", "Text\nstray words", "Text\nx: [a] [b]"),
-        )
-    ),
-]
-
-
-def write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text.encode())
 
 
 def lay_out(agent: str, root: Path, dice: random.Random) -> tuple[Path, dict[str, str]]:
@@ -161,21 +145,27 @@ def compare(agent: str, modules: Path, seed: int) -> tuple[int, int, list[str]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--agents", nargs="+", choices=ASK, default=list(ASK))
+    parser.add_argument("--agents", nargs="+", choices=[*ASK, *LAY_OUT])
+    parser.add_argument("--oracle", type=Path, help="the script that asks Claude Code and Copilot")
     parser.add_argument("--layouts", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    agents = options.agents or [*ASK, *(LAY_OUT if options.oracle else ())]
+    if not options.oracle and LAY_OUT.keys() & agents:
+        parser.error("claude and copilot need --oracle")
     modules = options.folder.resolve() / "node_modules"
     if not modules.exists():
         subprocess.run(
             ["npm", "install", "--silent", "--prefix", options.folder, *PACKAGES], check=True
         )
     failed = False
-    for agent in options.agents:
+    for agent in agents:
         seeds = range(options.seed, options.seed + options.layouts)
-        skills, races, differences = zip(
-            *(compare(agent, modules, seed) for seed in seeds), strict=True
-        )
+        if agent in LAY_OUT:
+            results = [compare_with_oracle(agent, options.oracle, modules, seed) for seed in seeds]
+        else:
+            results = [compare(agent, modules, seed) for seed in seeds]
+        skills, races, differences = zip(*results, strict=True)
         for seed, found in zip(seeds, differences, strict=True):
             for difference in found:
                 print(f"seed {seed}: {difference}")
