@@ -105,13 +105,32 @@ def test_a_projects_settings_need_trust_and_join_the_users(world):
     assert names(world) == ["c"]
 
 
-def test_only_the_user_may_add_folders(world):
+def test_a_project_may_add_only_its_own_folders(world):
+    outside = str(world.skill("~/library/b").parents[1])
     world.skill("vendor/a")
     trust(world)
-    put(world, PROJECT, skillDirectories=["vendor"])
-    assert names(world) == []
-    put(world, PERSONAL, skillDirectories=["vendor"])
-    assert names(world) == ["a"]
+    put(world, PROJECT, skillDirectories=["vendor", outside])
+    assert world.names(agent="copilot", cwd="vendor") == ["a"]
+    put(world, PERSONAL, skillDirectories=[outside])
+    assert names(world) == ["a", "b"]
+
+
+def test_a_projects_local_folders_replace_its_shared_ones_and_beat_the_users(world):
+    trust(world)
+    local = ".github/copilot/settings.local.json"
+    for file, folder in ((PERSONAL, "user"), (PROJECT, "shared"), (local, "local")):
+        put(world, file, skillDirectories=[folder])
+        world.skill(f"{folder}/{folder}")
+        world.skill(f"{folder}/a")
+    assert world.folders(agent="copilot") == ["local/a", "local/local", "user/user"]
+
+
+def test_without_git_the_working_directory_holds_the_settings(world):
+    world.skill(f"~/loose/{SKILLS}/a")
+    put(world, f"~/loose/{PROJECT}", disabledSkills=["a"])
+    assert world.names(agent="copilot", cwd="~/loose") == ["a"]
+    put(world, STATE, trustedFolders=[str(world.home)])
+    assert world.names(agent="copilot", cwd="~/loose") == []
 
 
 @pytest.mark.parametrize("file", [PERSONAL, PROJECT])

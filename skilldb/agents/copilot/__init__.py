@@ -10,6 +10,7 @@ from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.copilot import skills
 from skilldb.agents.copilot.settings import layers_of
 from skilldb.agents.declaration import Agent, SearchPlan
+from skilldb.agents.marketplace import path_in
 from skilldb.model import faults
 from skilldb.model.context import Context
 from skilldb.model.fix import Fix, Reason
@@ -22,20 +23,27 @@ _PROJECT_FOLDERS = (".claude", ".agents", ".github")  # The weakest first.
 _COMMANDS_REACH = Reach(depths=(0, 0), enters_hidden=False)
 
 
-def _listed_sources(context: Context, layers: dict[str, Keys]) -> list[Source]:
+def _listed_sources(context: Context, root: str, layers: dict[str, Keys]) -> list[Source]:
     """The folders that the settings and the environment add, the strongest first."""
     sources = []
     if not context.no_home:
         for entry in filter(None, context.env.get("COPILOT_SKILLS_DIRS", "").split(",")):
             path = os.path.normpath(os.path.join(context.cwd, entry.strip()))
             sources.append(Source("env", path, path))
-    listed: list[str] = []
+    # The project's local list replaces its shared one. What is left comes before the user's.
+    of_project: list[str] = []
+    of_user: list[str] = []
     for keys in layers.values():
-        listed = keys.get("folders", listed)
-    for entry in listed:
-        sources.append(
-            Source("path", os.path.normpath(os.path.join(context.cwd, native(entry))), entry)
-        )
+        if "_is_project" in keys:
+            of_project = keys.get("folders", of_project)
+        else:
+            of_user = keys.get("folders", of_user)
+    for entry in of_project:
+        if folder := path_in(root, entry):  # It starts at the root, and may not leave it.
+            sources.append(Source("path", folder, entry))
+    for entry in of_user:
+        folder = os.path.normpath(os.path.join(context.cwd, native(entry)))
+        sources.append(Source("path", folder, entry))
     return sources
 
 
@@ -63,7 +71,8 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     for folder in project_folders(".claude"):
         commands = Source("project", f"{folder}/commands", folder, walk=COMMANDS)
         sources.append(commands._replace(reach=_COMMANDS_REACH))
-    sources += reversed(_listed_sources(context, layers))
+    root = config.worktree(context.cwd) or context.cwd
+    sources += reversed(_listed_sources(context, root, layers))
     sources += plugin_skills
     if not context.no_home:
         personal = [home] if moved_home else [f"{context.home}/.agents", home]

@@ -48,7 +48,6 @@ def _read_project(path: str, data: bytes) -> Keys:
         _check(path, tree)
     except ConfigError as error:
         return _ignored(error)
-    tree.pop("skillDirectories", None)  # Only the user may add folders.
     return _keys_of(tree) | {"_is_project": True}
 
 
@@ -93,11 +92,11 @@ def layers_of(config: ConfigReader, context: Context, home: str) -> dict[str, Ke
     if not context.no_home:
         for name, read in (("config.json", _read_state), ("settings.json", _read_personal)):
             layers[f"{home}/{name}"] = config.keys(f"{home}/{name}", read) or {}
-    root = config.worktree(context.cwd)
+    root = config.worktree(context.cwd) or context.cwd
     trusted = layers.get(f"{home}/config.json", {}).get("_trusted", ())
     # With `no_home` the user's record is not read, and the project counts as trusted.
     is_trusted = context.no_home or context.env.get("COPILOT_ALLOW_ALL") == "true"
-    if root and (is_trusted or any(within(context.cwd, context.path(each)) for each in trusted)):
+    if is_trusted or any(within(context.cwd, context.path(each)) for each in trusted):
         for name in ("settings.json", "settings.local.json"):
             file = f"{root}/.github/copilot/{name}"
             layers[file] = config.keys(file, _read_project) or {}
