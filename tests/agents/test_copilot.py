@@ -125,12 +125,12 @@ def test_a_projects_local_folders_replace_its_shared_ones_and_beat_the_users(wor
     assert world.folders(agent="copilot") == ["local/a", "local/local", "user/user"]
 
 
-def test_without_git_the_working_directory_holds_the_settings(world):
-    world.skill(f"~/loose/{SKILLS}/a")
-    put(world, f"~/loose/{PROJECT}", disabledSkills=["a"])
-    assert world.names(agent="copilot", cwd="~/loose") == ["a"]
-    put(world, STATE, trustedFolders=[str(world.home)])
+def test_without_git_a_projects_settings_only_add_folders(world):
+    world.skill("~/loose/vendor/a")
+    put(world, f"~/loose/{PROJECT}", skillDirectories=["vendor"], disabledSkills=["a"])
     assert world.names(agent="copilot", cwd="~/loose") == []
+    put(world, STATE, trustedFolders=[str(world.home)])
+    assert world.names(agent="copilot", cwd="~/loose") == ["a"]
 
 
 @pytest.mark.parametrize("file", [PERSONAL, PROJECT])

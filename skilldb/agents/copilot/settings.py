@@ -92,12 +92,16 @@ def layers_of(config: ConfigReader, context: Context, home: str) -> dict[str, Ke
     if not context.no_home:
         for name, read in (("config.json", _read_state), ("settings.json", _read_personal)):
             layers[f"{home}/{name}"] = config.keys(f"{home}/{name}", read) or {}
-    root = config.worktree(context.cwd) or context.cwd
+    repository = config.worktree(context.cwd)
+    root = repository or context.cwd
     trusted = layers.get(f"{home}/config.json", {}).get("_trusted", ())
     # With `no_home` the user's record is not read, and the project counts as trusted.
     is_trusted = context.no_home or context.env.get("COPILOT_ALLOW_ALL") == "true"
     if is_trusted or any(within(context.cwd, context.path(each)) for each in trusted):
         for name in ("settings.json", "settings.local.json"):
             file = f"{root}/.github/copilot/{name}"
-            layers[file] = config.keys(file, _read_project) or {}
+            keys = config.keys(file, _read_project) or {}
+            if not repository:  # Outside one, the file can only add folders.
+                keys = present(folders=keys.get("folders"), _is_project=True)
+            layers[file] = keys
     return layers
