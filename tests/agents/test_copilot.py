@@ -125,6 +125,13 @@ def test_a_projects_local_folders_replace_its_shared_ones_and_beat_the_users(wor
     assert world.folders(agent="copilot") == ["local/a", "local/local", "user/user"]
 
 
+def test_a_project_adds_no_folders_if_only_a_subfolder_is_trusted(world):
+    world.skill("vendor/a")
+    put(world, PROJECT, skillDirectories=["vendor"])
+    put(world, STATE, trustedFolders=[str(world.path("vendor"))])
+    assert world.names(agent="copilot", cwd="vendor") == []
+
+
 def test_without_git_a_projects_settings_only_add_folders(world):
     world.skill("~/loose/vendor/a")
     put(world, f"~/loose/{PROJECT}", skillDirectories=["vendor"], disabledSkills=["a"])

@@ -103,5 +103,8 @@ def layers_of(config: ConfigReader, context: Context, home: str) -> dict[str, Ke
             keys = config.keys(file, _read_project) or {}
             if not repository:  # Outside one, the file can only add folders.
                 keys = present(folders=keys.get("folders"), _is_project=True)
+            if not (is_trusted or any(within(root, context.path(each)) for each in trusted)):
+                # To add folders, trust in a subfolder is not enough.
+                keys = {key: value for key, value in keys.items() if key != "folders"}
             layers[file] = keys
     return layers
