@@ -31,6 +31,7 @@ QUERY = "set up a deployment pipeline for my python service"
 TARGETS = {
     "show": ("1.3 F", "1.5 F", "2.5 F"),
     "list --json": ("1.3 F", "L / 2", "L / 4.5"),
+    "no flag": ("1.5 F", "L / 1.6", "L / 3"),
     "debug skill": ("O / 12", "O / 10", "O / 15"),
     "after one edit": ("1.8 F", "L / 1.4", "L / 3"),
     "no database": ("O / 2", "O / 2", "O / 2.5"),
@@ -40,7 +41,7 @@ TARGETS = {
     **dict.fromkeys(("lock", "verify"), ("O / 2", "1.3 O", "O / 2")),
     "diff": ("O / 3", "O / 2", "O / 8"),
 }
-MEMORY_MB = {"show": 60, "list --json": 60, "debug skill": 60, "no database": 250}
+MEMORY_MB = {"show": 60, "list --json": 60, "no flag": 60, "debug skill": 60, "no database": 250}
 
 
 class Job(NamedTuple):
@@ -180,9 +181,13 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
         with edited.open("a") as stream:
             stream.write("An edit.\n")
 
+    claude = Tree(options, shape, FOLDERS["claude"])  # With no choice, all agents answer there.
     unchanged = {
         "show": job("show", tree.name),
         "list --json": job("list", "--json"),
+        "no flag": Job(
+            [SKILLDB, "list", "--json"], claude.cwd, claude.env | {"SKILLDB_DB": str(database)}
+        ),
         "debug skill": job("debug", "skill"),
         "search": job("search", QUERY),
         "prompt": job("prompt"),

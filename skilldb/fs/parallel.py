@@ -23,11 +23,13 @@ def share(
     work: Callable[[Sequence[T]], R],
     items: Sequence[T],
     size: int,
+    first: Callable[[], object] | None = None,
 ) -> Iterator[tuple[int, R]]:
     """Yield `(start, work(batch))` for each batch of `size` items, in any order.
 
     A batch should take about a millisecond, and its result must pickle. `work` must change
-    nothing, as it may run in another process, and twice for the same batch.
+    nothing, as it may run in another process, and twice for the same batch. `first` is other
+    work, which this process does while a child makes a start.
     """
     starts = range(0, len(items), size)
 
@@ -36,12 +38,16 @@ def share(
 
     # With another thread running, a child could inherit a lock that nobody will release.
     if may_fork and len(starts) >= _FEWEST_BATCHES_TO_FORK and threading.active_count() == 1:
-        yield from _run_with_child(run_batch, starts)
+        yield from _run_with_child(run_batch, starts, first)
     else:
+        if first:
+            first()
         yield from map(run_batch, starts)
 
 
-def _run_with_child(run_batch: Callable[[int], R], starts: range) -> Iterator[R]:
+def _run_with_child(
+    run_batch: Callable[[int], R], starts: range, first: Callable[[], object] | None
+) -> Iterator[R]:
     """A child works from the front and this process from the back, until they meet.
 
     So a child that is slow, or dies, leaves no work undone.
@@ -51,6 +57,8 @@ def _run_with_child(run_batch: Callable[[int], R], starts: range) -> Iterator[R]
 
     messages = (pickle.dumps(run_batch(start)) for start in starts)
     with _pipe_from_child(messages) as pipe:
+        if first:
+            first()
         remaining = starts
         open_pipes = [pipe]
         while remaining:

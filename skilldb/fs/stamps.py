@@ -7,7 +7,7 @@ all the paths that matter below one folder. Every lookup compares snapshots with
 import os
 import time
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -60,10 +60,10 @@ class Snapshot(NamedTuple):
             return []
         return [path for path in self.path_list() if path.endswith(ending)]
 
-    def stale(self, root: str) -> set[int]:
-        """The positions of the paths that may have changed."""
+    def stale(self, root: str, first: Callable[[], object] | None = None) -> set[int]:
+        """The positions of the paths that may have changed. `first` is as for `share`."""
         paths = self.paths.split(b"\0") if self.paths else []
-        batches = sorted(share(partial(_current_stamps, root), paths, _BATCH))
+        batches = sorted(share(partial(_current_stamps, root), paths, _BATCH, first))
         current = b"".join(stamps for _, stamps in batches)
         if current == self.stamps:
             return set()

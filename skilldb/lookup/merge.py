@@ -31,24 +31,29 @@ def rows_of(resolutions: Iterable[Resolution]) -> list[Skill]:
 
 def _row(views: list[Skill]) -> Skill:
     """One skill from all that the agents make of one file."""
-    best = [skill for skill in views if skill.status == ACTIVE]
-    if not best:
-        status = min((skill.status for skill in views), key=_BEST_FIRST.index)
-        best = [skill for skill in views if skill.status == status]
-
-    row = best[0].replace()
-    row.description = row.file.description or row.description  # Not in one agent's spelling.
-    for skill in best[1:]:
-        if skill.agents[0] not in row.agents:
-            row.agents += skill.agents
-        if skill.permission != row.permission:
-            row.permission = max(row.permission, skill.permission, key=_PERMISSIONS.index)
-        if skill.invoked_by != row.invoked_by:
-            row.invoked_by = max(row.invoked_by, skill.invoked_by, key=_INVOKERS.index)
+    lead = views[0]
+    if lead.status != ACTIVE:
+        lead = min(views, key=lambda skill: _BEST_FIRST.index(skill.status))
+    status, permission, invoked_by = lead.status, lead.permission, lead.invoked_by
+    agents: tuple[str, ...] = ()
+    also_at: tuple[str, ...] = ()
     for skill in views:
-        if skill.location != row.location and skill.location not in row.also_at:
-            row.also_at += (skill.location,)
-    return row
+        if skill.status == status and skill.agents[0] not in agents:
+            agents += skill.agents
+        if skill.location != lead.location and skill.location not in also_at:
+            also_at += (skill.location,)
+        # A restriction counts even from an agent that does not have the skill in effect just now.
+        if skill.permission != permission:
+            permission = max(permission, skill.permission, key=_PERMISSIONS.index)
+        if skill.invoked_by != invoked_by:
+            invoked_by = max(invoked_by, skill.invoked_by, key=_INVOKERS.index)
+    return lead.replace(
+        description=lead.file.description or lead.description,  # Not in one agent's spelling.
+        agents=agents,
+        also_at=also_at,
+        permission=permission,
+        invoked_by=invoked_by,
+    )
 
 
 def problems_of(resolutions: list[Resolution], config: ConfigReader) -> list[Problem]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -97,28 +98,27 @@ def _check(
     synced: Synced,
 ) -> list["StaleSource"]:
     """Load the sources into `synced`, and return those whose stamps no longer match the disk."""
-    starts: dict[SourceKey, str | None] = {}
+    stale = []
     with database.reading():
         for source in waiting:
-            synced.contents[source.key] = sources.load(database, source.key)
+            stored = synced.contents[source.key] = sources.load_snapshot(database, source.key)
+            changed: set[int] = set()
+            if stored.id is not None:
+                # The rows load while a second processor, if there is one, starts on the stamps.
+                load_rest = partial(sources.load_rest, database, source.key, stored)
+                changed = stored.snapshot.stale(source.path, first=load_rest)
+            elif not (source.remote or config.may_be_folder(source.path)):
+                continue
+            if context.rehash:
+                changed = set(range(len(stored.snapshot.path_list())))
+
+            versions: str | None = ""
             if source.remote:
                 from skilldb.lookup import remotes
 
-                starts[source.key] = remotes.load_into(synced.remotes, database, source.remote)
-
-    stale = []
-    for source in waiting:
-        stored = synced.contents[source.key]
-        versions = starts.get(source.key, "")
-        if versions is None:  # The URL has never answered.
-            synced.contents[source.key] = SourceContents()
-            continue
-        if stored.id is None and not (source.remote or config.may_be_folder(source.path)):
-            continue
-        if context.rehash:
-            changed = set(range(len(stored.snapshot.path_list())))
-        else:
-            changed = stored.snapshot.stale(source.path)
-        if changed or stored.parser != faults.PARSER_VERSION or stored.starts != versions:
-            stale.append((source, stored, changed, versions))
+                versions = remotes.load_into(synced.remotes, database, source.remote)
+            if versions is None:  # The URL has never answered.
+                synced.contents[source.key] = SourceContents()
+            elif changed or stored.parser != faults.PARSER_VERSION or stored.starts != versions:
+                stale.append((source, stored, changed, versions))
     return stale

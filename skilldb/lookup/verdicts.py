@@ -3,13 +3,15 @@
 import os
 from collections.abc import Collection, Container, Iterable
 from functools import cached_property
+from itertools import repeat
+from operator import attrgetter
 
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import SearchPlan
 from skilldb.lookup.reach import last_folder_read, level_order, within_reach
 from skilldb.lookup.sync import Synced
 from skilldb.model import faults
-from skilldb.model.fix import Fix, Reason
+from skilldb.model.fix import Fix, Reason, by_hand
 from skilldb.model.layout import location, skill_path
 from skilldb.model.skill import ACTIVE, DEFERRED, DISABLED, SKIPPED, Skill, SkillFile, TextStore
 from skilldb.model.source import COMMANDS, Source
@@ -78,9 +80,12 @@ class SourceVerdicts:
             files = [file._replace(faults=(file.faults | added) & ~waived) for file in files]
         self.files = files
         self._names = self._name_files()
-        self._skills: list[Skill | None] = [None] * len(files)
+        self._skills: dict[int, Skill] = {}
 
     def all_skills(self) -> list[Skill]:
+        if not self._skills:  # None is made yet, so none need be looked for.
+            self._skills = dict(enumerate(map(self._skill, self._names, self.files)))
+            return list(self._skills.values())
         return self._skills_at(range(len(self.files)))
 
     def named(self, names: Collection[str]) -> list[Skill]:
@@ -110,7 +115,8 @@ class SourceVerdicts:
 
     @cached_property
     def has_links(self) -> bool:
-        return any(file.faults & faults.LINKED for file in self.files)
+        distinct_faults = set(map(attrgetter("faults"), self.files))
+        return any(bits & faults.LINKED for bits in distinct_faults)
 
     def _only_committable(
         self, files: list[SkillFile], committable: Container[str]
@@ -126,8 +132,7 @@ class SourceVerdicts:
 
     def _name_files(self) -> list[str]:
         agent, source = self._agent, self.source
-        name_of = agent.name_of
-        names = [name_of(source, file) for file in self.files]
+        names = list(map(agent.name_of, repeat(source), self.files))
         if source.prefix:
             return [source.prefix + name for name in names]
         if agent.prefixes:
@@ -138,7 +143,7 @@ class SourceVerdicts:
     def _skills_at(self, positions: Iterable[int]) -> list[Skill]:
         skills = []
         for position in positions:
-            skill = self._skills[position]
+            skill = self._skills.get(position)
             if skill is None:
                 skill = self._skill(self._names[position], self.files[position])
                 self._skills[position] = skill
@@ -163,6 +168,9 @@ class SourceVerdicts:
         if agent.folder_cap and self._is_past_cap(file):
             cause = f"the agent reads only the first {agent.folder_cap:,} folders of {source.path}"
             skill.status, skill.reason = DISABLED, Reason("folder-cap", cause)
+        if self._reach.fence and not within(skill.real, self._reach.fence):
+            cause = f"it is behind a link that leaves {self._reach.fence}"
+            skill.status, skill.reason = DISABLED, Reason("fenced", cause, by_hand("copy it there"))
         if source.deferred and skill.status == ACTIVE:
             skill.status, skill.reason = DEFERRED, source.deferred
         return skill

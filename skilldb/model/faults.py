@@ -4,7 +4,7 @@ A file is parsed once for all agents. Each agent's declaration says which faults
 """
 
 # Raise this whenever parsing or the order of the codes changes: stored files are parsed again.
-PARSER_VERSION = 3
+PARSER_VERSION = 2
 
 CODES = (
     *("unreadable", "below-link", "linked-file", "out-of-reach", "foreign-index", "has-cr"),

@@ -45,6 +45,8 @@ def entry_name(folder: str) -> str:
 
 def folder_name(source: Source, folder: str) -> str:
     """The name of a skill's own folder, or of a single file less its ending, as text."""
+    if folder.isascii() and "/" not in folder and folder and not source.remote:
+        return folder  # As nearly always.
     if source.remote:
         folder = without_version(folder)
     name = folder.rpartition("/")[2] or os.path.basename(source.path)

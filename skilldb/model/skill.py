@@ -59,11 +59,14 @@ class Skill:
     `metadata` are fetched when first used, and are always those of `sha256`.
     """
 
-    __slots__ = (
-        *("name", "description", "location", "state", "status", "permission"),
-        *("invoked_by", "agents", "also_at"),
-        *("file", "origin", "real", "reason", "_texts", "_content"),
-    )
+    # Most skills keep these, and a lookup can make tens of thousands.
+    state: SkillState = "loaded"
+    status: SkillStatus = ACTIVE
+    permission: Permission = "allow"
+    invoked_by: Invoker = "both"
+    also_at: tuple[str, ...] = ()  # The other paths by which agents find this file.
+    reason: Reason | None = None  # Not part of the public interface.
+    _content: str | None = None
 
     def __init__(
         self,
@@ -78,19 +81,12 @@ class Skill:
         self.name = name
         self.description = description
         self.location = location
-        self.state: SkillState = "loaded"
-        self.status: SkillStatus = ACTIVE
-        self.permission: Permission = "allow"
-        self.invoked_by: Invoker = "both"
         self.agents = agents  # Those for which it has this status.
-        self.also_at: tuple[str, ...] = ()  # The other paths by which agents find this file.
         # The rest is not part of the public interface.
         self.file = file
         self.origin = origin
         self.real = location  # The file's path with no link in it.
-        self.reason: Reason | None = None
         self._texts = texts
-        self._content: str | None = None
 
     @property
     def sha256(self) -> str | None:
@@ -158,20 +154,8 @@ class Skill:
 
     def replace(self, **changes: Any) -> "Skill":
         """A copy with some attributes changed."""
-        copy = Skill(
-            self.name,
-            self.description,
-            self.location,
-            self.agents,
-            self.file,
-            self.origin,
-            self._texts,
-        )
-        copy.state, copy.status, copy.reason = self.state, self.status, self.reason
-        copy.permission, copy.invoked_by = self.permission, self.invoked_by
-        copy.real, copy.also_at = self.real, self.also_at
-        for name, value in changes.items():
-            setattr(copy, name, value)
+        copy = object.__new__(Skill)
+        copy.__dict__ = self.__dict__ | changes
         return copy
 
     def to_json(self) -> dict[str, Any]:
@@ -202,13 +186,13 @@ class Skill:
             f'"invoked_by": "{self.invoked_by}", "agents": ["{agents}"], "also_at": [{also_at}]}}'
         )
 
-    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+    def __getstate__(self) -> dict[str, Any]:
         """A pickle or a copy carries its text, and neither the database nor a URL's secrets."""
-        state = {name: getattr(self, name) for name in self.__slots__}
+        state = dict(self.__dict__)
         state["_texts"] = _CarriedText(self)
         state["_content"] = None
         state["origin"] = self.origin.without_secrets()
-        return None, state
+        return state
 
     def __repr__(self) -> str:
         return f"Skill({self.name!r}, location={self.location!r}, status={self.status!r})"

@@ -63,6 +63,7 @@ class Reach(NamedTuple):
     enters_hidden: bool = True
     enters_skills: bool = True  # It looks further down in a folder that has a SKILL.md.
     skipped_folders: frozenset[str] = frozenset()
+    fence: str | None = None  # A skill whose real path leaves this folder is refused.
     only: str | None = None  # One folder or single file, and nothing else.
 
 

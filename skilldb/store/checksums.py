@@ -48,6 +48,12 @@ def of_source(database: Database, source_id: int) -> int:
     return of_parts(*parts)
 
 
+def is_sealed(database: Database, source_id: int) -> bool:
+    """Whether a source's rows are as `seal_source` left them."""
+    recorded = database.rows("SELECT checksum FROM sources WHERE id = ?", (source_id,))
+    return recorded == [(of_source(database, source_id),)]
+
+
 def seal_source(database: Database, source_id: int) -> None:
     """Record the checksum. Every transaction that changes a source's rows ends with this."""
     checksum = of_source(database, source_id)

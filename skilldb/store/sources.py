@@ -37,28 +37,32 @@ class SourceContents:
         self.verdicts: dict[tuple[str, Source], Any] = {}
 
 
-def load(database: Database, key: SourceKey) -> SourceContents:
-    """A source's rows, once they have passed their checksum. Call it inside a transaction."""
+def load_snapshot(database: Database, key: SourceKey) -> SourceContents:
+    """A source's own row. Do not trust it until `load_rest` has run in the same transaction."""
     path, walk = key
     contents = SourceContents()
     rows = database.rows(
-        "SELECT id, generation, parser, starts, checksum, paths, kinds, stamps FROM sources"
-        " WHERE path = ? AND walk = ?",
+        "SELECT id, generation, parser, starts, CAST(paths AS BLOB), CAST(kinds AS BLOB),"
+        " CAST(stamps AS BLOB) FROM sources WHERE path = ? AND walk = ?",
         (storable(path), walk),
     )
-    if not rows:
-        return contents
-    source_id, contents.generation, contents.parser, contents.starts, checksum, *packed = rows[0]
-    contents.id = source_id
+    if rows:
+        contents.id, contents.generation, contents.parser, contents.starts, *packed = rows[0]
+        if contents.parser != READ_ANEW:
+            contents.snapshot = Snapshot(*(part or b"" for part in packed))
+    return contents
+
+
+def load_rest(database: Database, key: SourceKey, contents: SourceContents) -> None:
+    """Add the source's files and problems, once all its rows have passed their checksum."""
+    if contents.id is None:
+        return
     if contents.parser == READ_ANEW:
         checksums.require_sound(database, "sources", "skills", "diagnostics")
-    elif checksum == checksums.of_source(database, source_id):
-        contents.snapshot = Snapshot(*packed)
-    else:
-        raise database.damaged(f"the rows of {path} fail their checksum")
-    contents.files = _files(database, source_id)
-    contents.problems = _problems(database, source_id)
-    return contents
+    elif not checksums.is_sealed(database, contents.id):
+        raise database.damaged(f"the rows of {key[0]} fail their checksum")
+    contents.files = _files(database, contents.id)
+    contents.problems = _problems(database, contents.id)
 
 
 def _files(database: Database, source_id: int) -> list[SkillFile]:

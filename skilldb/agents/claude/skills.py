@@ -45,7 +45,7 @@ def finish(skill: Skill) -> None:
     description = skill.description.strip() or _described_by_body(skill)
     skill.description = _on_one_line(description).replace("<", "&lt;").replace(">", "&gt;")
 
-    if not _can_be_typed(skill):
+    if " " in skill.name and not _has_second_name(skill):
         if skill.invoked_by == "user":
             cause = "its header keeps it from the model, and the user cannot type its name"
             skill.status, skill.reason = DISABLED, Reason("refused", cause)
@@ -66,10 +66,8 @@ def finish(skill: Skill) -> None:
         skill.reason = Reason("needs-paths", cause, Fix("header", skill.location, key=("paths",)))
 
 
-def _can_be_typed(skill: Skill) -> bool:
-    """A space ends a slash command's name. A skill's header may give it a second name."""
-    if " " not in skill.name:
-        return True
+def _has_second_name(skill: Skill) -> bool:
+    """A space ends a slash command's name, but a skill's header may give one that can be typed."""
     second_name = None if skill.origin.walk == COMMANDS else skill.file.name
     return bool(second_name and " " not in second_name)
 

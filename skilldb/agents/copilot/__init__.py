@@ -20,6 +20,7 @@ from skilldb.model.source import COMMANDS, HIDDEN, Keys, Reach, Source
 from skilldb.paths import native
 
 _PROJECT_FOLDERS = (".claude", ".agents", ".github")  # The weakest first.
+_REACH = Reach(enters_hidden=False, enters_skills=False)
 _COMMANDS_REACH = Reach(depths=(0, 0), enters_hidden=False)
 
 
@@ -40,7 +41,7 @@ def _listed_sources(context: Context, root: str, layers: dict[str, Keys]) -> lis
             of_user = keys.get("folders", of_user)
     for entry in of_project:
         if folder := path_in(root, entry):  # It starts at the root, and may not leave it.
-            sources.append(Source("path", folder, entry))
+            sources.append(Source("path", folder, entry, reach=_REACH._replace(fence=root)))
     for entry in of_user:
         folder = os.path.normpath(os.path.join(context.cwd, native(entry)))
         sources.append(Source("path", folder, entry))
@@ -112,7 +113,7 @@ AGENT: Agent = Agent(
     | faults.mask("switch-not-boolean", "long-description", "over-mebibyte"),
     withholds=faults.mask("user-only"),
     hides=faults.mask("model-only"),
-    reach=Reach(enters_hidden=False, enters_skills=False),
+    reach=_REACH,
     reread=skills.reread,
     name_of=skills.name_of,
     finish=skills.finish,
