@@ -10,7 +10,7 @@ _PUBLIC = {
     "index": ("Index",),
     "errors": ("ConfigError", "DatabaseError", "NotFoundError", "SkilldbError"),
     "model.skill": ("Invoker", "Permission", "Skill", "SkillState", "SkillStatus"),
-    "model.fix": ("Fix",),
+    "model.fix": ("Fix", "Reason"),
     "model.source": ("SourceKind",),
     "model.problems": ("Problem", "Severity"),
     "fs.skill_files": ("FileState",),
@@ -72,6 +72,7 @@ if TYPE_CHECKING:
     from skilldb.index import Index as Index
     from skilldb.lookup.permissions import Rule as Rule
     from skilldb.model.fix import Fix as Fix
+    from skilldb.model.fix import Reason as Reason
     from skilldb.model.problems import Problem as Problem
     from skilldb.model.problems import Severity as Severity
     from skilldb.model.skill import Invoker as Invoker

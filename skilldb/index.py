@@ -196,9 +196,12 @@ class Index:
         """Every place and time at which this content was indexed."""
         return features.where.where(self._audit(cwd), os.fspath(sha256_or_file))
 
-    def doctor(self, cwd: Cwd = None, *, all: bool = False) -> skilldb.Findings:
+    def doctor(
+        self, cwd: Cwd = None, *, all: bool = False, policy: StrPath | None = None
+    ) -> skilldb.Findings:
         """A list of every problem, errors first, which also says how many files were checked."""
-        return features.checkup.doctor(self._audit(cwd), all)
+        file = None if policy is None else absolute(policy)
+        return features.checkup.doctor(self._audit(cwd), all, file)
 
     def doctor_fix(
         self, cwd: Cwd = None, *, all: bool = False, dry_run: bool = False
@@ -249,10 +252,10 @@ class Index:
         return features.gate.verify(self._open.query(cwd), local)
 
     def diff(
-        self, base: str, head: str | None = None, cwd: Cwd = None
+        self, base: str, head: str | None = None, cwd: Cwd = None, *, worktree: bool = False
     ) -> builtins.list[skilldb.Difference]:
         """What happens to the skills from `base` to `head`, or on HEAD since it left `base`."""
-        return features.diff.diff(self._open.query(cwd), base, head)
+        return features.diff.diff(self._open.query(cwd), base, head, worktree)
 
     def search(self, query: str, cwd: Cwd = None, *, limit: int = 10) -> builtins.list[skilldb.Hit]:
         """The skills that best match, without denied ones."""

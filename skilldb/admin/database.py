@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from skilldb.admin.gc import local_sources
+from skilldb.changes import capabilities
 from skilldb.changes.vanished import sync_stored
 from skilldb.errors import DamagedDatabaseError
 from skilldb.lookup.query import Query, look_up
@@ -78,7 +79,12 @@ def sql(query: Query, text: str) -> user_sql.Table:
         answer = look_up(database, query)
         query.warn(problem for problem in answer.problems if problem.unseen)
         skills = (skill.to_json() for skill in answer.candidates)
-        return user_sql.run(database.path or "", text, skills)
+        facts = []
+        if "capabilities" in text.lower():  # It takes reading every file of every skill.
+            found = capabilities.of_skills(answer.candidates)
+            for skill, own in zip(answer.candidates, found, strict=True):
+                facts += [(skill.location, fact) for fact in own]
+        return user_sql.run(database.path or "", text, skills, facts)
 
     return query.store.audit(work)
 

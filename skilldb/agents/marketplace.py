@@ -1,13 +1,18 @@
 """Plugin marketplaces, which Claude Code and Copilot CLI read alike."""
 
+import json
 import os
 from typing import Any
 
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.errors import ConfigError
+from skilldb.fs.reading import sha256
 from skilldb.model.source import Keys
 from skilldb.parse.formats import dig, present, read_json
 from skilldb.paths import native, within
+from skilldb.urls import redact
+
+_SHOWN_OF_SOURCE = ("source", "repo", "url", "package", "path", "ref")
 
 
 def local_marketplaces(settings: dict[str, Any]) -> dict[str, str] | None:
@@ -18,6 +23,19 @@ def local_marketplaces(settings: dict[str, Any]) -> dict[str, str] | None:
         if path and dig(declared, "source", "source", of=str) == "directory":
             folders[name] = path
     return folders or None
+
+
+def declared_sources(settings: dict[str, Any]) -> dict[str, str] | None:
+    """Where each declared marketplace comes from, in words that hold no secret.
+
+    A hash of the whole declaration shows a change to any other part, such as a login or a list.
+    """
+    sources = {}
+    for name, declared in (dig(settings, "extraKnownMarketplaces") or {}).items():
+        parts = [dig(declared, "source", key, of=str) for key in _SHOWN_OF_SOURCE]
+        digest = sha256(json.dumps(declared, sort_keys=True).encode())[:16]
+        sources[name] = " ".join([*map(redact, filter(None, parts)), digest])
+    return sources or None
 
 
 def paths_under(tree: Any, key: str) -> list[str] | None:

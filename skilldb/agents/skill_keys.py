@@ -1,5 +1,6 @@
 """The keys that bear on skills in a 0x0 or opencode config file. Nothing else is kept."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -40,7 +41,28 @@ def extract(path: str, tree: Tree, data: bytes) -> Keys:
         keys["permission"] = [[str(pattern), str(action)] for pattern, action in pairs]
         if not isinstance(rules, dict):  # A bare action replaces all earlier rules.
             keys["resets_permission"] = True
+    if others := _other_permissions(tree):
+        keys["other_permissions"] = others
     return keys
+
+
+def _other_permissions(tree: Tree) -> dict[str, str]:
+    """The further rules that reach skills. No answer follows them, but a lock must see them."""
+    holders = {"": tree}
+    for section in ("agent", "mode"):
+        holders |= {f"{section}.{name}.": each for name, each in (dig(tree, section) or {}).items()}
+    found: dict[str, str] = {}
+    for prefix, holder in holders.items():
+        settings = {"permission": dig(holder, "permission", of=str)}
+        for section in ("permission", "tools"):
+            for pattern, value in (dig(holder, section) or {}).items():
+                is_followed = not prefix and (section, pattern) == ("permission", "skill")
+                if not is_followed and (pattern == "skill" or "*" in pattern or "?" in pattern):
+                    settings[f"{section}.{pattern}"] = value
+        found |= {
+            prefix + key: json.dumps(value) for key, value in settings.items() if value is not None
+        }
+    return found
 
 
 def _key(parent: Tree, name: str) -> str:

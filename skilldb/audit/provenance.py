@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from skilldb import clock, limits
 from skilldb.audit.remotes import status_of
-from skilldb.changes import inventory
+from skilldb.changes import capabilities, inventory
 from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import read_bytes
@@ -58,6 +58,7 @@ class Provenance(NamedTuple):
     git: GitOrigin | None
     remote: dict[str, Any] | None
     claims: list[Claim]
+    capabilities: tuple[str, ...]
 
 
 def provenance(query: Query, name: str) -> Provenance:
@@ -94,6 +95,7 @@ def provenance(query: Query, name: str) -> Provenance:
             git=git,
             remote=remote,
             claims=_claims(answer, skill),
+            capabilities=capabilities.of_skill(skill),
         )
 
     return query.store.audit(work)

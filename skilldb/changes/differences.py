@@ -11,7 +11,9 @@ from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.model.moves import find_moves
 from skilldb.model.source import Keys
 
-DifferenceKind = Literal["added", "changed", "moved", "removed", "winner", "config"]
+DifferenceKind = Literal[
+    "added", "changed", "moved", "removed", "winner", "config", "not-locked", "unguarded"
+]
 
 
 class FileChange(NamedTuple):
@@ -37,6 +39,8 @@ class Difference(NamedTuple):
     commit: str | None = None
     author: str | None = None
     also_at: Sequence[str] = ()  # Other paths to the same skill, where the same happened.
+    gains: Sequence[str] = ()  # The capabilities that the skill did not have before.
+    loses: Sequence[str] = ()
 
     @property
     def summary(self) -> str:
@@ -46,11 +50,16 @@ class Difference(NamedTuple):
             agents = ", ".join(self.agents)
             return f"now wins instead of {self.previous} in {packages} ({agents})"
         parts = []
+        if self.gains:
+            parts.append(f"gains {', '.join(self.gains)}")
         if self.previous:
             parts.append(f"from {self.previous}")
         if self.detail:
             parts.append(self.detail)
-        parts += [f"{file.path} {file.change}" for file in self.files]
+        for file in self.files:
+            parts.append(file.change if file.path == ROOT else f"{file.path} {file.change}")
+        if self.loses and self.kind != "removed":
+            parts.append(f"loses {', '.join(self.loses)}")
         return "; ".join(parts)
 
 
@@ -69,12 +78,26 @@ def compare(old: Manifest, new: Manifest) -> list[Difference]:
             found.append(_with_edits(moved, old.items[origin], item))
         elif key in arrived:
             found.append(_skill_difference("added", key, new))
-        elif old.items[key].files != item.files or old.items[key].name != item.name:
+        elif _differ(old.items[key], item):
             changed = _skill_difference("changed", key, new)
             found.append(_with_edits(changed, old.items[key], item))
     found += [_skill_difference("removed", key, old) for key in gone if key not in moved_to]
     found.sort(key=lambda difference: (difference.name, difference.path))
     return [*found, *_winner_changes(old, new, moved_to), *_config_changes(old, new)]
+
+
+def gains_first(differences: list[Difference]) -> list[Difference]:
+    """What lets a skill do more is what a reviewer must not miss."""
+    return sorted(differences, key=lambda difference: not difference.gains)
+
+
+def _differ(before: SkillRecord, after: SkillRecord) -> bool:
+    if before.files != after.files:
+        return True
+    if before.capabilities is None or after.capabilities is None:
+        return before.name != after.name
+    # With equal files, only an edit to the lock itself can make these differ.
+    return (before.name, before.capabilities) != (after.name, after.capabilities)
 
 
 def _identity(item: SkillRecord) -> Hashable:
@@ -90,13 +113,26 @@ def _skill_difference(kind: DifferenceKind, key: str, manifest: Manifest) -> Dif
     wins_in: set[str] = set()
     for by_package in manifest.winners.get(item.name, {}).values():
         wins_in.update(package for package, winner in by_package.items() if winner == key)
-    return Difference(kind, item.name, key, packages=sorted(wins_in), agents=item.agents, item=item)
+    found = Difference(
+        kind, item.name, key, packages=sorted(wins_in), agents=item.agents, item=item
+    )
+    if kind == "added":
+        link = item.files[ROOT].link if list(item.files) == [ROOT] else None
+        return found._replace(
+            gains=item.capabilities or (), detail=f"links to {link}" if link else ""
+        )
+    if kind == "removed":
+        return found._replace(loses=item.capabilities or ())
+    return found
 
 
 def _with_edits(difference: Difference, before: SkillRecord, after: SkillRecord) -> Difference:
     detail = ""
     if before.name != after.name:
         detail = f"renamed from {before.name}"
+    if before.capabilities is not None and after.capabilities is not None:
+        had, has = set(before.capabilities), set(after.capabilities)
+        difference = difference._replace(gains=sorted(has - had), loses=sorted(had - has))
     return difference._replace(files=file_changes(before.files, after.files), detail=detail)
 
 

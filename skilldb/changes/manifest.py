@@ -28,6 +28,7 @@ class SkillRecord(NamedTuple):
     sha256: str | None
     files: Files
     agents: tuple[str, ...] = ()  # Those that have it in effect.
+    capabilities: tuple[str, ...] | None = None  # None where they are not known.
 
 
 # For each name, and each agent: the key of the skill that wins from each package downward.
@@ -70,8 +71,9 @@ class Manifest(NamedTuple):
         items = {}
         for key, (name, description, location, source, sha256, states, *more) in rows.items():
             files = {path: FileState._make(state) for path, state in states.items()}
-            agents = tuple(more[0]) if more else ()  # A baseline of revision 0001 has none.
-            items[key] = SkillRecord(name, description, location, source, sha256, files, agents)
+            agents, facts = more or ((), None)  # A baseline of revision 0001 has neither.
+            record = SkillRecord(name, description, location, source, sha256, files, tuple(agents))
+            items[key] = record if facts is None else record._replace(capabilities=tuple(facts))
         return cls(items, winners, configs).with_paths(native)
 
 
@@ -99,7 +101,10 @@ def key_of(skill: Skill) -> str:
 
 
 def add_winners(
-    winners: Winners, resolutions: Iterable[Resolution], shorten: Callable[[str], str] = str
+    winners: Winners,
+    resolutions: Iterable[Resolution],
+    shorten: Callable[[str], str] = str,
+    key_for: Callable[[Skill], str] = key_of,
 ) -> None:
     """Record each name's winner, where it differs from that of the package above."""
     for resolution in resolutions:
@@ -114,7 +119,7 @@ def add_winners(
             settled = skill.name
             by_agent = winners.setdefault(skill.name, {})
             by_package = by_agent.setdefault(agent.name, {})
-            key = shorten(key_of(skill))
+            key = key_for(skill)
             if not by_package or winner_in(by_package, package) != key:
                 by_package[package] = key
 

@@ -9,10 +9,10 @@ from collections.abc import Container
 from contextlib import suppress
 
 from skilldb.agents import ALL, REFERENCE, chosen
-from skilldb.changes import inventory
+from skilldb.changes import capabilities, inventory
 from skilldb.changes.aliases import merge_differences
 from skilldb.changes.bulk import FilesBeforeAndAfter, fold
-from skilldb.changes.differences import Difference, compare, file_changes
+from skilldb.changes.differences import Difference, compare, file_changes, gains_first
 from skilldb.changes.manifest import (
     Manifest,
     add_winners,
@@ -34,9 +34,16 @@ from skilldb.store.database import Database
 
 
 def current_manifest(
-    database: Database, query: Query, whole_repository: bool, editor_files: bool = True
+    database: Database,
+    query: Query,
+    whole_repository: bool,
+    earlier: Manifest | None,
+    editor_files: bool = True,
 ) -> tuple[Manifest, list[Problem], list[str]]:
-    """The manifest as of now, the problems met, and the packages that had to be skipped."""
+    """The manifest as of now, the problems met, and the packages that had to be skipped.
+
+    A skill whose files are as the `earlier` manifest has them keeps its capabilities.
+    """
     answer = survey(database, query, whole_repository)
     skills, unreadable = inventory.take(database, answer, answer.files, editor_files)
     agents: dict[str, set[str]] = {key: set() for key in skills}
@@ -47,6 +54,17 @@ def current_manifest(
     items = {}
     for key, (skill, files) in skills.items():
         items[key] = item_of(skill, files)._replace(agents=tuple(sorted(agents[key])))
+    unknown = []
+    for key, item in items.items():
+        was = earlier.items.get(key) if earlier else None
+        if was and was.capabilities is not None and was.files == item.files:
+            items[key] = item._replace(capabilities=was.capabilities)
+        else:
+            unknown.append(key)
+    for key, facts in zip(
+        unknown, capabilities.of_skills([skills[k][0] for k in unknown]), strict=True
+    ):
+        items[key] = items[key]._replace(capabilities=facts)
     configs = {file: keys for file, keys in answer.config.settings.items() if keys}
     manifest = Manifest(items, winners={}, configs=configs)
     add_winners(manifest.winners, answer.resolutions)
@@ -69,7 +87,7 @@ def report(old: Manifest, new: Manifest, query: Query) -> list[Difference]:
         if difference.files:
             difference = difference._replace(files=file_changes(folded.old, folded.new))
         reported.append(difference)
-    return reported
+    return gains_first(reported)
 
 
 def _files_before_and_after(difference: Difference, old: Manifest) -> FilesBeforeAndAfter:
@@ -132,10 +150,9 @@ def scan(query: Query, whole_repository: bool, rehash: bool) -> list[Difference]
         record_vanished(database, context, root)
         while True:  # Start again if another scan replaces the baseline first.
             baseline = inventories.baseline(database, scope)
-            new, problems, skipped = current_manifest(database, query, whole_repository)
-            if baseline:
-                old = Manifest.loads(baseline.manifest)
-            else:
+            old = Manifest.loads(baseline.manifest) if baseline else None
+            new, problems, skipped = current_manifest(database, query, whole_repository, old)
+            if old is None:
                 old = _first_baseline(database, query, whole_repository, new)
             carry_unseen(old, new, problems)
             carry_skipped(old, new, skipped, root, context)

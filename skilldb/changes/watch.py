@@ -43,6 +43,7 @@ class _Watch:
         self._query = index.query(cwd)
         self._closings = self._query.store.closings
         self._warned_of: list[Problem] = []
+        self._manifest = Manifest({}, {}, {})
         manifest, problems = self._look()
         self._accept(manifest, problems)
 
@@ -95,7 +96,11 @@ class _Watch:
     def _look(self) -> tuple[Manifest, list[Problem]]:
         """The manifest as of now, and the problems met."""
         work = partial(
-            current_manifest, query=self._query, whole_repository=False, editor_files=False
+            current_manifest,
+            query=self._query,
+            whole_repository=False,
+            earlier=self._manifest,
+            editor_files=False,
         )
         manifest, problems, _ = self._query.store.lookup(work)
         # The lock file of emacs is a link that leads nowhere, which is not worth a warning.

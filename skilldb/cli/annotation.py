@@ -1,5 +1,6 @@
 """The one shape that differences and problems take in a Markdown or SARIF report."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -13,3 +14,4 @@ class Annotation(NamedTuple):
     message: str
     name: str = ""  # The skill's name, for a difference.
     diff: str | None = None
+    gains: Sequence[str] = ()  # What a difference newly lets the skill do.

@@ -80,6 +80,9 @@ class App:
     def unseen(self) -> list[Problem]:
         return [problem for problem in self._problems if problem.unseen]
 
+    def problems(self, code: str) -> list[Problem]:
+        return [problem for problem in self._problems if problem.code == code]
+
     def audit_status(self, findings: bool = False) -> int:
         """A finding is certain, so it outranks not having seen everything."""
         return FINDINGS if findings else UNSEEN if self.unseen else 0

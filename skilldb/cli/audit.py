@@ -143,8 +143,8 @@ def _cell(value: object) -> object:
 def sql(app: App, query: str, as_json: bool) -> None:
     """Run a read-only SQL query over the documented views.
 
-    The views are effective_skills, candidates, sources, skills, texts, files, diagnostics,
-    changes, remote_sources, remote_entries and remote_files.
+    The views are effective_skills, candidates, capabilities, sources, skills, texts, files,
+    diagnostics, changes, remote_sources, remote_entries and remote_files.
 
     \b
     Example:

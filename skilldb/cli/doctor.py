@@ -22,10 +22,23 @@ if TYPE_CHECKING:
 @click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
 @click.option("--fix", is_flag=True, help="First mend the headers that have one plain meaning.")
 @click.option("--dry-run", is_flag=True, help="With --fix, only show the edits.")
+@click.option(
+    "--policy",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Use this file in place of skilldb.toml.",
+)
 @format_options
 @click.pass_obj
 def doctor(
-    app: App, everything: bool, strict: bool, fix: bool, dry_run: bool, form: str, as_json: bool
+    app: App,
+    everything: bool,
+    strict: bool,
+    fix: bool,
+    dry_run: bool,
+    policy: str | None,
+    form: str,
+    as_json: bool,
 ) -> int:
     """List every problem, with its place and its fix.
 
@@ -46,7 +59,8 @@ def doctor(
         with nullcontext() if form == "text" else redirect_stdout(sys.stderr):
             _print_mendings(mendings, app.cwd)
     with working("Checking", app.quiet):
-        findings = app.index.doctor(app.cwd, all=everything)
+        file = None if policy is None else app.path(policy)
+        findings = app.index.doctor(app.cwd, all=everything, policy=file)
     report_problems(form, findings, app.cwd)
 
     errors = sum(problem.severity == ERROR for problem in findings)

@@ -70,6 +70,7 @@ def provenance(app: App, name: str, as_json: bool) -> None:
     for claim in found.claims:
         origin = " ".join(filter(None, (claim.source, claim.url, claim.ref)))
         rows.append(("claim", f"{origin} (unverified, from {claim.file})"))
+    rows += [("can", fact) for fact in found.capabilities]
     for path, (sha256, executable, link) in found.files.items():
         more = " (executable)" * executable + (f" -> {link}" if link else "")
         rows.append(("file", f"{sha256 or '-'} {path}{more}"))

@@ -108,17 +108,19 @@ def _cause_and_fix(problem: Problem) -> str:
 
 
 def _annotate_difference(difference: "Difference", level: str) -> Annotation:
-    path = difference.path
-    if difference.kind != "config":
-        path += "/SKILL.md"  # The path is a skill's folder, and only a file can be annotated.
+    # Only a file can be annotated, and a skill's path is its folder.
+    path = difference.item.location if difference.item else difference.path
+    if difference.kind == "winner" and not difference.item and not path.endswith(".md"):
+        path += "/SKILL.md"
     return Annotation(
         rule=difference.kind,
-        level=level,
+        level="warning" if difference.kind == "unguarded" else level,
         path=path,
         line=1,
         message=_summary(difference),
         name=difference.name,
         diff=difference.diff,
+        gains=difference.gains,
     )
 
 

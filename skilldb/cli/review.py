@@ -3,6 +3,7 @@
 import signal
 import sys
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +11,9 @@ from skilldb.cli.app import App, json_option
 from skilldb.cli.output import note, print_json, short, working
 from skilldb.cli.reports import format_options, report_differences
 from skilldb.text import one_line
+
+if TYPE_CHECKING:
+    from skilldb.changes.differences import Difference
 
 
 def _reviewing(what: str, app: App) -> AbstractContextManager[object]:
@@ -68,7 +72,8 @@ def verify(app: App, local: bool, form: str, as_json: bool) -> int:
         differences = app.index.verify(app.cwd, local=local)
     if as_json:
         form = "json"
-    report_differences(form, "Differences from skilldb.lock", differences, app.unseen, "error")
+    title = "Differences from skilldb.lock"
+    report_differences(form, title, differences + _unguarded(app, form), app.unseen, "error")
     if form == "text":
         if differences:
             note("Review these, then run `skilldb lock` to accept them.")
@@ -77,28 +82,40 @@ def verify(app: App, local: bool, form: str, as_json: bool) -> int:
     return app.audit_status(bool(differences))
 
 
+def _unguarded(app: App, form: str) -> list["Difference"]:
+    """These are no differences, but a report is often read without its warnings."""
+    from skilldb.changes.differences import Difference
+
+    found = [] if form == "text" else app.problems("unguarded")
+    return [Difference("unguarded", "", each.path, detail=each.cause) for each in found]
+
+
 @click.command()
 @click.argument("base", metavar="REV")
 @click.argument("head", metavar="[REV]", required=False)
 @click.option("--exit-code", is_flag=True, help="Exit as verify does: 1, 3 or 0.")
+@click.option("--worktree", is_flag=True, help="Include the edits that are not committed.")
 @format_options
 @click.pass_obj
-def diff(app: App, base: str, head: str | None, exit_code: bool, form: str, as_json: bool) -> int:
+def diff(
+    app: App, base: str, head: str | None, exit_code: bool, worktree: bool, form: str, as_json: bool
+) -> int:
     """Show what a branch does to the skills.
 
     With one revision: what HEAD changed since it parted from REV. With two: how they differ.
 
     \b
     Example:
-      skilldb diff HEAD
+      skilldb diff HEAD --worktree
     """
     with _reviewing("Comparing", app):
-        differences = app.index.diff(base, head, app.cwd)
+        differences = app.index.diff(base, head, app.cwd, worktree=worktree)
     if as_json:
         form = "json"
-    report_differences(form, "Changes to skills", differences, app.unseen, "note")
-    if form == "text" and not differences:
-        note("No committed change touches a skill.")
+    left_out = app.unseen + app.problems("uncommitted")
+    report_differences(form, "Changes to skills", differences, left_out, "note")
+    if form == "text" and not differences and not app.unseen:
+        note(f"No {'' if worktree else 'committed '}change touches a skill.")
     if exit_code:
         return app.audit_status(bool(differences))
     return 0

@@ -14,10 +14,16 @@ _DIFFERENCES = {
     "removed": ("A skill was removed", "Check that nothing still depends on it."),
     "winner": ("Another skill now wins a name", "Run `skilldb why NAME` to see what it shadows."),
     "config": ("An agent's settings for skills changed", "Check which skills they now let in."),
+    "not-locked": ("Something is not covered by the lock", "Read it, as nothing guards it yet."),
+    "unguarded": ("A skill is in effect that git does not have", "Commit it, or remove it."),
 }
 
 # A rule stands for all of its results, so these replace the catalogue's texts that hold a detail.
 _GENERAL_CAUSES = {
+    "forbidden": "a skill has a capability that the policy forbids",
+    "uncommitted": "uncommitted edits to skills are left out",
+    "not-in-clone": "a partial clone lacks files that the comparison needs",
+    "unguarded": "a skill is in effect, but git does not have it",
     "too-large": "the file is over a size limit",
     "two-values": "the header gives two different values for one key",
     "structured-value": "the name or description is a list or a mapping",
@@ -27,6 +33,7 @@ _GENERAL_CAUSES = {
     "invalid-value": "an entry of the header is not valid YAML",
     "scalar-not-text": "YAML does not read the name or description as text",
     "brackets-not-text": "YAML reads the name or description as a list or a mapping",
+    "option-not-text": "YAML does not read the value of an option as text",
     "key-spelling": "an entry does not start with its plain key, a colon and a space",
     "repeated-key": "a key of the header is repeated",
     "switch-not-boolean": "a switch is neither true nor false",

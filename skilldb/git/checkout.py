@@ -10,7 +10,7 @@ from skilldb.fs.reading import sha256
 from skilldb.fs.skill_files import Files
 from skilldb.git.blobs import read_blobs
 from skilldb.git.runner import Git, config_options, join_paths, split_paths
-from skilldb.git.trees import EXECUTABLE, SUBMODULE, Blob
+from skilldb.git.trees import EXECUTABLE, SUBMODULE, Blob, quoted_object_folder
 
 # Not --exclude-standard: a user's own ignore files must not change what is locked.
 _LIST_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore")
@@ -130,17 +130,10 @@ class Checkout:
             env = {
                 "GIT_INDEX_FILE": os.path.join(scratch, "index"),
                 "GIT_OBJECT_DIRECTORY": scratch,
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES": self._quoted_object_folder(),
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted_object_folder(self.git),
             }
             self.git.run(*update, "--index-info", feed=join_paths(known), **env)
             self.git.run(*update, "--add", "--replace", "--stdin", feed=join_paths(paths), **env)
             listed = self.git.text("ls-files", "-z", "--stage", feed=b"", **env)
             ids = {path: blob for blob, path in re.findall(r" (\w+) 0\t([^\0]*)", listed)}
             return self._hashes(ids, **env)
-
-    def _quoted_object_folder(self) -> str:
-        """In C-style quotes, since git would otherwise split the path at a colon."""
-        relative = self.git.text("rev-parse", "--git-path", "objects").strip()
-        folder = os.path.join(self.git.folder, relative)
-        escaped = folder.replace("\\", "\\\\").replace('"', '\\"')
-        return f'"{escaped}"'

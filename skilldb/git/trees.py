@@ -1,5 +1,6 @@
 """Listing the files of a commit."""
 
+import os
 import re
 from typing import NamedTuple
 
@@ -23,3 +24,11 @@ def list_commit(git: Git, commit: str) -> dict[str, Blob]:
     listed = git.text("ls-tree", "-r", "-z", "--full-tree", commit)
     records = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listed)
     return {path: Blob(mode, blob) for mode, blob, path in records}
+
+
+def quoted_object_folder(git: Git) -> str:
+    """In C-style quotes, since git would otherwise split the path at a colon."""
+    relative = git.text("rev-parse", "--git-path", "objects").strip()
+    folder = os.path.join(git.folder, relative)
+    escaped = folder.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escaped}"'

@@ -20,7 +20,6 @@ from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, bad_config, problem
 from skilldb.model.skill import TextStore
-from skilldb.model.source import COMMANDS
 from skilldb.paths import upward, within, worktree_of
 from skilldb.store.database import Database
 
@@ -170,13 +169,11 @@ def _fenced(plan: SearchPlan, config: ConfigReader, problems: list[Problem]) -> 
     """The plan without the sources that lead out of the repository, which go to `problems`."""
     inside = []
     for source in plan.sources:
-        if source.plugin or source.walk == COMMANDS:
-            continue  # Lock format 1 covers neither.
         if source.remote or not config.escapes(source.path):
             inside.append(source)
         else:
             problems.append(problem("leaves-repository", source.path, 0, "the link"))
-    return plan._replace(sources=inside, nested_sources=None)
+    return plan._replace(sources=inside)
 
 
 def _resolve_packages(

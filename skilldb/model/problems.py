@@ -149,6 +149,7 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
         "{} is set up here, but sees none of the repository's skills",
         "link its skills folder to theirs",
     ),
+    "forbidden": (ERROR, "the policy forbids {}", "remove it, or have the policy allow it"),
     "not-listed": (ERROR, "git cannot list the files here ({})", "make `git status` work"),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
@@ -156,6 +157,21 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     "untrusted-folder": (WARNING, "its skills are not read: {}", "trust it in the agent"),
     # The review gate.
     "not-locked": (WARNING, "{}, so it is not locked", "nothing guards it"),
+    "unguarded": (
+        WARNING,
+        "the skill '{}' is in effect, but git does not have it, so it is not locked",
+        "commit it, or remove it",
+    ),
+    "uncommitted": (
+        WARNING,
+        "uncommitted edits to skills are left out (files: {})",
+        "add --worktree to include them",
+    ),
+    "not-in-clone": (
+        ERROR,
+        "this partial clone lacks files that the comparison needs ({})",
+        "leave out --offline to fetch them",
+    ),
     "not-checked-out": (ERROR, "its files cannot be seen", "{}"),
 }
 
@@ -164,7 +180,7 @@ _BLIND = frozenset(
     {
         *("script-header", "too-large", "unreadable", "source-too-large"),
         *("leaves-repository", "remote-failed", "not-fetched", "not-checked-out"),
-        *("bad-config", "not-listed"),
+        *("bad-config", "not-listed", "not-in-clone"),
     }
 )
 

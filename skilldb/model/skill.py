@@ -65,7 +65,7 @@ class Skill:
     permission: Permission = "allow"
     invoked_by: Invoker = "both"
     also_at: tuple[str, ...] = ()  # The other paths by which agents find this file.
-    reason: Reason | None = None  # Not part of the public interface.
+    reason: Reason | None = None  # Why it is not in effect, or not in full.
     _content: str | None = None
 
     def __init__(

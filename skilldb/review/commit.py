@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from skilldb import limits
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.git.blobs import read_blobs
+from skilldb.git.partial import Supply
 from skilldb.git.runner import Git
 from skilldb.git.trees import EXECUTABLE, LINK, SUBMODULE, Blob
 from skilldb.review.tree import Tree
@@ -24,12 +25,18 @@ class CommitTree(Tree):
     supporting files never need to be copied.
     """
 
-    def __init__(self, root: str, git: Git, blobs: dict[str, Blob]) -> None:
+    is_on_disk = False
+
+    def __init__(self, root: str, git: Git, supply: Supply, blobs: dict[str, Blob]) -> None:
         files = [path for path, blob in blobs.items() if blob.mode != SUBMODULE]
         super().__init__(root, files, files)
         self._git = git
         self.blobs = blobs
-        self.links = _read_links(git, blobs)  # The target of each link.
+        self._supply = supply
+        links = [path for path, blob in blobs.items() if blob.mode == LINK]
+        self.links = {}  # The target of each link.
+        for path, data in self.read_exact(links, _LINK_TARGET_BYTES):
+            self.links[path] = os.fsdecode(data)
 
         os.makedirs(os.path.join(root, ".git"))  # Marks the top of the repository for discovery.
         for path, target in self.links.items():
@@ -47,18 +54,33 @@ class CommitTree(Tree):
             states[path] = FileState(blob.id, executable=blob.mode == EXECUTABLE)
         return states
 
+    def read(
+        self, paths: Iterable[str], limit: int = limits.SKILL_BYTES
+    ) -> Iterator[tuple[str, bytes]]:
+        by_real: dict[str, list[str]] = {}
+        for path in paths:
+            by_real.setdefault(self.resolve(path) or "", []).append(path)
+        for real, data in self.read_exact(by_real, limit):
+            for path in by_real[real]:
+                yield path, data if len(data) <= limit else b""
+
+    def read_exact(self, paths: Iterable[str], limit: int) -> Iterator[tuple[str, bytes]]:
+        """What git has at each path, with no link followed. It is cut one byte past the limit."""
+        by_id: dict[str, list[str]] = {}
+        for path in paths:
+            if path in self._paths:
+                by_id.setdefault(self.blobs[path].id, []).append(path)
+        for blob_id, data in read_blobs(self._git, self._supply.get(by_id), limit):
+            for path in by_id[blob_id]:
+                yield path, data
+
     def copy_out(self, paths: Collection[str]) -> None:
         """Write those of the paths that are files in this commit into the scratch folder."""
-        paths_by_id: dict[str, list[str]] = {}
-        for path in paths:
-            blob = self.blobs.get(path)
-            if blob and blob.mode not in (LINK, SUBMODULE):
-                paths_by_id.setdefault(blob.id, []).append(path)
-        for blob_id, data in read_blobs(self._git, paths_by_id, limits.SKILL_BYTES):
-            for path in paths_by_id[blob_id]:
-                if destination := self._prepare_destination(path):
-                    with suppress(FileExistsError), open(destination, "xb") as file:
-                        file.write(data)
+        files = (path for path in paths if path not in self.links)
+        for path, data in self.read_exact(files, limits.SKILL_BYTES):
+            if destination := self._prepare_destination(path):
+                with suppress(FileExistsError), open(destination, "xb") as file:
+                    file.write(data)
 
     def _prepare_destination(self, path: str) -> str | None:
         """Make a path's folder, and return where to write it.
@@ -77,9 +99,3 @@ class CommitTree(Tree):
         except OSError:
             return None
         return destination
-
-
-def _read_links(git: Git, blobs: dict[str, Blob]) -> dict[str, str]:
-    ids = {path: blob.id for path, blob in blobs.items() if blob.mode == LINK}
-    targets = dict(read_blobs(git, set(ids.values()), _LINK_TARGET_BYTES))
-    return {path: os.fsdecode(targets[blob_id]) for path, blob_id in ids.items()}

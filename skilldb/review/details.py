@@ -5,14 +5,16 @@ from typing import NamedTuple
 from skilldb import limits
 from skilldb.changes.differences import Difference
 from skilldb.changes.text_diff import text_diff
-from skilldb.git.blobs import read_blobs
+from skilldb.fs.skill_files import FileState
 from skilldb.git.history import LastChange, last_changes
 from skilldb.git.revisions import CommitRange
 from skilldb.git.runner import Git
 from skilldb.model.layout import ROOT, SKILL_FILE
+from skilldb.parse.capabilities import is_binary, is_script
 from skilldb.paths import upward
 from skilldb.review.commit import CommitTree
-from skilldb.review.config_paths import is_config
+from skilldb.review.path_shapes import is_config, is_skill_file
+from skilldb.review.records import path_of
 from skilldb.text import decode
 
 
@@ -38,16 +40,24 @@ def with_details(
     if not found:
         return []
     edits_of_each = [_edits(difference, old, new) for difference in found]
-    wanted: set[str] = set()
-    for difference, edits in zip(found, edits_of_each, strict=True):
-        for edit in _shown(difference, edits):
-            wanted.update(version.blob for version in edit if version.blob)
-    contents = dict(read_blobs(git, wanted, limits.SKILL_BYTES))
+    shown = [_shown(each, edits) for each, edits in zip(found, edits_of_each, strict=True)]
+    contents = {}
+    for tree, side in ((old, 0), (new, 1)):
+        reals = {edit[side].real for edits in shown for edit in edits if edit[side].blob}
+        for real, data in tree.read_exact(reals, limits.SKILL_BYTES):
+            contents[tree.blobs[real].id] = data
     changes = last_changes(git, commits)
 
     detailed = []
-    for difference, edits in zip(found, edits_of_each, strict=True):
-        patch = "".join(_patch(edit, contents) for edit in _shown(difference, edits))
+    patched: set[tuple[str, str]] = set()  # A file can be part of several skills.
+    for difference, edits, own in zip(found, edits_of_each, shown, strict=True):
+        patch = ""
+        for edit in own:
+            if _is_about_line_ends(edit, contents):
+                difference = _with_line_ends_named(difference, edit)
+            elif (edit.before.real, edit.after.real) not in patched:
+                patched.add((edit.before.real, edit.after.real))
+                patch += _patch(edit, contents)
         difference = difference._replace(diff=patch or None)
         if cause := _cause(difference, edits, changes):
             difference = difference._replace(commit=cause.commit, author=cause.author)
@@ -60,7 +70,7 @@ def _edits(difference: Difference, old: CommitTree, new: CommitTree) -> list[_Fi
     kind, path = difference.kind, difference.path
     if kind == "config":
         return [_FileEdit(_version(old, path), _version(new, path))]
-    if kind == "winner" or not difference.item:
+    if kind == "winner" or not difference.item or "://" in path:
         return []
     if kind in ("added", "removed"):
         names = sorted(difference.item.files)
@@ -69,13 +79,13 @@ def _edits(difference: Difference, old: CommitTree, new: CommitTree) -> list[_Fi
 
     edits = []
     for name in names:
-        if name == ROOT:
-            continue
+        if difference.item.files.get(name, FileState(None)).link and name == ROOT:
+            continue  # What it leads to has a difference of its own, if that changed.
         before = after = _FileVersion()
         if kind != "added":
-            before = _version(old, f"{difference.previous or path}/{name}")
+            before = _version(old, path_of(difference.previous or path, name))
         if kind != "removed":
-            after = _version(new, f"{path}/{name}")
+            after = _version(new, path_of(path, name))
         edits.append(_FileEdit(before, after))
     return edits
 
@@ -96,20 +106,38 @@ def _shown(difference: Difference, edits: list[_FileEdit]) -> list[_FileEdit]:
 
 def _is_private(edit: _FileEdit) -> bool:
     """A config file may hold secrets, so it is not shown even if a skill links to it."""
-    return any(is_config(file.real) and not file.path.endswith(SKILL_FILE) for file in edit)
+    return any(is_config(file.real) and not is_skill_file(file.path) for file in edit)
+
+
+def _is_about_line_ends(edit: _FileEdit, contents: dict[str, bytes]) -> bool:
+    old, new = contents.get(edit.before.blob), contents.get(edit.after.blob)
+    if old is None or new is None or max(len(old), len(new)) > limits.SKILL_BYTES:
+        return False
+    return old.replace(b"\r\n", b"\n") == new.replace(b"\r\n", b"\n")
+
+
+def _with_line_ends_named(difference: Difference, edit: _FileEdit) -> Difference:
+    files = []
+    for file in difference.files:
+        if path_of(difference.path, file.path) == edit.after.path:
+            file = file._replace(change=file.change.replace("edited", "has other line ends only"))
+        files.append(file)
+    return difference._replace(files=files)
 
 
 def _patch(edit: _FileEdit, contents: dict[str, bytes]) -> str:
     before, after = edit
+    path = after.real or before.real
+    if any(version.blob and version.blob not in contents for version in edit):
+        return f"{path}: not in this clone, so it cannot be shown\n"
     old = contents.get(before.blob, b"")
     new = contents.get(after.blob, b"")
-    old_text, _ = decode(old)
-    new_text, _ = decode(new)
-    # A SKILL.md never counts as binary, or one NUL would hide its instructions from the reviewer.
-    is_binary = "\0" in old_text + new_text and not after.path.endswith(SKILL_FILE)
-    if is_binary or max(len(old), len(new)) > limits.SKILL_BYTES:
-        return f"{after.real or before.real}: binary or too large to show\n"
-    return text_diff(old_text, new_text, _label("a", before), _label("b", after))
+    # Instructions and scripts never count as binary, or one byte would hide them from the reviewer.
+    is_text = path.lower().endswith(".md") or is_script(path, new, executable=False)
+    is_hidden = not is_text and (is_binary(old) or is_binary(new))
+    if is_hidden or max(len(old), len(new)) > limits.SKILL_BYTES:
+        return f"{path}: binary or too large to show\n"
+    return text_diff(decode(old)[0], decode(new)[0], _label("a", before), _label("b", after))
 
 
 def _label(side: str, version: _FileVersion) -> str:

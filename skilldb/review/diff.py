@@ -1,66 +1,126 @@
 """`skilldb diff`: what happens to the skills between two commits.
 
 The files that matter are copied from git's objects into two scratch folders. Ordinary discovery
-runs in each, and the two manifests are compared. The working tree is never read.
+runs in each, and the two manifests are compared. For `--worktree`, the second is a tree that git
+makes of the working tree.
 """
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from skilldb.changes.differences import Difference, compare
+from skilldb import limits
+from skilldb.changes.differences import Difference, compare, gains_first
 from skilldb.changes.manifest import Manifest
-from skilldb.errors import ConfigError
+from skilldb.errors import ConfigError, SkilldbError
+from skilldb.git import uncommitted
+from skilldb.git.partial import Supply
 from skilldb.git.revisions import CommitRange, commit_range
 from skilldb.git.runner import Git
 from skilldb.git.trees import SUBMODULE, list_commit
 from skilldb.lookup.query import Query
+from skilldb.model.problems import problem
+from skilldb.review import LOCK_FILE, lockfile
 from skilldb.review.collect import collect
 from skilldb.review.commit import CommitTree
 from skilldb.review.details import with_details
 from skilldb.review.gate import repository_root
-from skilldb.review.selection import files_that_matter
+from skilldb.review.records import add_capabilities
+from skilldb.review.selection import files_that_matter, may_matter, worth_fetching
+from skilldb.text import decode
 
 _SUBMODULE_FIX = "review the submodule's change in its own repository"
 
 
-def diff(query: Query, base: str, head: str | None) -> list[Difference]:
+def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> list[Difference]:
     """The differences between two revisions, each with its patch, commit and author."""
     git = Git(repository_root(query.context), query.context.env)
     commits = commit_range(git, base, head)
-    with TemporaryDirectory(prefix="skilldb-") as scratch:
-        old, new = _check_out(git, commits, os.path.realpath(scratch))
-        before = _collect_without_broken_configs(old)
+    is_checked_out = commits.new == git.attempt("rev-parse", "-q", "--verify", "HEAD")
+    if worktree and not is_checked_out:
+        raise SkilldbError("--worktree compares with the working tree, so give only one revision")
+
+    with TemporaryDirectory(prefix="skilldb-") as scratch, ThreadPoolExecutor() as pool:
+        edited = None
+        if is_checked_out and head is None and not worktree:
+            edited = pool.submit(uncommitted.changed_paths, git)
+        supply = Supply(git, commits, query.context.offline)
+        trees = commits._replace(new=uncommitted.write_tree(git, scratch)) if worktree else commits
+        old, new, wanted = _check_out(git, supply, trees, os.path.realpath(scratch))
         try:
-            after = collect(new, contactable=())
+            before, after = _manifests(old, new, wanted)
         except ConfigError as error:
-            file = f"{commits.new[:12]}:{new.relative(error.path)}"
-            raise ConfigError(file, error.line, error.cause) from None
-    query.warn(problem for problem in new.problems if problem.unseen)
-    return with_details(git, commits, old, new, compare(before, after))
+            place = "" if worktree else f"{commits.new[:12]}:"
+            raise ConfigError(place + new.relative(error.path), error.line, error.cause) from None
+        differences = with_details(git, commits, old, new, gains_first(compare(before, after)))
+        if edited and (paths := [p for p in edited.result() if may_matter(new, p, after.items)]):
+            query.warn([problem("uncommitted", git.folder, 0, f"{len(paths):,}")])
+
+    query.warn(each for each in new.problems if each.unseen)
+    if supply.refused:
+        query.warn([problem("not-in-clone", git.folder, 0, f"{len(supply.refused):,}")])
+    return differences
 
 
-def _check_out(git: Git, commits: CommitRange, scratch: str) -> tuple[CommitTree, CommitTree]:
-    """Both commits, with the files that discovery needs copied below `scratch`."""
+def _manifests(old: CommitTree, new: CommitTree, wanted: set[str]) -> tuple[Manifest, Manifest]:
+    """Both sides, with the capabilities of whatever differs."""
+    before = _collect_without_broken_configs(old, wanted)
+    after = collect(new, contactable=(), only=wanted).manifest
+    _add_downloads(old, before, new, after)
+    keys = before.items.keys() | after.items.keys()
+    differing = {key for key in keys if _differs(key, before, after)}
+    add_capabilities(old, before, differing)
+    add_capabilities(new, after, differing)
+    return before, after
+
+
+def _differs(key: str, before: Manifest, after: Manifest) -> bool:
+    old, new = before.items.get(key), after.items.get(key)
+    return old is None or new is None or old.files != new.files
+
+
+def _check_out(
+    git: Git, supply: Supply, trees: CommitRange, scratch: str
+) -> tuple[CommitTree, CommitTree, set[str]]:
+    """Both commits, with the files that discovery needs copied below `scratch`, and their paths."""
     with ThreadPoolExecutor() as pool:
-        old_blobs, new_blobs = pool.map(partial(list_commit, git), commits)
-    old = CommitTree(os.path.join(scratch, "old"), git, old_blobs)
-    new = CommitTree(os.path.join(scratch, "new"), git, new_blobs)
-
+        old_blobs, new_blobs = pool.map(partial(list_commit, git), trees)
     changed = old_blobs.items() ^ new_blobs.items()
+    changed_paths = {path for path, _ in changed}
+    if supply.missing:
+        supply.prefetch(
+            worth_fetching(old_blobs, changed_paths) | worth_fetching(new_blobs, changed_paths)
+        )
+    old = CommitTree(os.path.join(scratch, "old"), git, supply, old_blobs)
+    new = CommitTree(os.path.join(scratch, "new"), git, supply, new_blobs)
+
     submodules = {path: _SUBMODULE_FIX for path, blob in changed if blob.mode == SUBMODULE}
-    wanted = files_that_matter(git, old, new, {path for path, _ in changed})
+    wanted = files_that_matter(old, new, changed_paths)
     for tree in (old, new):
         tree.unseen_folders = submodules
         tree.copy_out(wanted)
-    return old, new
+    return old, new, wanted
 
 
-def _collect_without_broken_configs(tree: CommitTree) -> Manifest:
+def _collect_without_broken_configs(tree: CommitTree, wanted: set[str]) -> Manifest:
     """Drop each broken config file, so that the commit which mends it can be reviewed."""
     while True:
         try:
-            return collect(tree, contactable=())
+            return collect(tree, contactable=(), only=wanted).manifest
         except ConfigError as error:
             os.unlink(error.path)
+
+
+def _add_downloads(old: CommitTree, before: Manifest, new: CommitTree, after: Manifest) -> None:
+    """A remote skill has no file in the repository. What was accepted of it is in the two locks."""
+    if old.blobs.get(LOCK_FILE) == new.blobs.get(LOCK_FILE):
+        return
+    for tree, manifest in ((old, before), (new, after)):
+        for _, data in tree.read([LOCK_FILE], limits.LOCK_BYTES):
+            if b"://" not in data:
+                continue
+            with suppress(SkilldbError):  # `verify` tells of a damaged lock.
+                locked = lockfile.loads(LOCK_FILE, decode(data)[0]).manifest.items
+                manifest.items.update((key, item) for key, item in locked.items() if "://" in key)

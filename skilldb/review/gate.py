@@ -13,23 +13,22 @@ from typing import NamedTuple
 from skilldb import agents, limits
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent
-from skilldb.changes.differences import Difference, compare
-from skilldb.changes.manifest import Manifest, carry_unseen, key_of
+from skilldb.changes.differences import Difference, compare, gains_first
+from skilldb.changes.manifest import Manifest, Winners, carry_unseen
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason
 from skilldb.fs.writing import replace_file
 from skilldb.git.checkout import Checkout
 from skilldb.git.runner import Git
-from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import survey
 from skilldb.lookup.query import Query
-from skilldb.lookup.warnings import shadowings
 from skilldb.model.context import Context
 from skilldb.model.problems import Problem, problem
 from skilldb.paths import upward, within, worktree_of
-from skilldb.review import LOCK_FILE, lockfile
-from skilldb.review.collect import collect
-from skilldb.review.config_paths import MARKERS
+from skilldb.review import LOCK_FILE, format_one, lockfile, unguarded
+from skilldb.review.collect import Collected, collect
+from skilldb.review.path_shapes import MARKERS
+from skilldb.review.records import add_capabilities, is_skill
 from skilldb.review.worktree import Worktree
 from skilldb.store.store import Store
 from skilldb.text import decode
@@ -65,14 +64,27 @@ def _listing(root: str, context: Context) -> Iterator[Checkout]:
         yield checkout
 
 
-def _survey(
-    checkout: Checkout, context: Context, contactable: Container[str] | None
-) -> tuple[Manifest, list[Problem]]:
-    """The working tree's manifest, and a problem for each thing that it leaves out."""
+class _Survey(NamedTuple):
+    """The working tree as the lock would have it."""
+
+    tree: Worktree
+    collected: Collected
+    problems: list[Problem]  # One for each thing that the manifest leaves out.
+    displacements: list[Difference]  # Where such a thing wins over a skill in the manifest.
+
+
+def _survey(checkout: Checkout, context: Context, contactable: Container[str] | None) -> _Survey:
     tree = Worktree(checkout)
-    manifest = collect(tree, contactable, context.offline, context.netrc_file())
-    problems = [each for each in tree.problems if each.unseen or each.code in _GAPS_IN_LOCK]
-    for path in tree.ignored():
+    collected = collect(tree, contactable, context.offline, context.netrc_file())
+    manifest = collected.manifest
+    add_capabilities(tree, manifest, list(manifest.items))
+    ignored = tree.ignored()
+    problems, displacements = unguarded.find(tree, ignored, manifest.items)
+    told = {each.path for each in problems}
+    for each in tree.problems:
+        if each.unseen or (each.code in _GAPS_IN_LOCK and each.path not in told):
+            problems.append(each)
+    for path in ignored:
         if any(folder in manifest.items for folder in _parents(path)):
             problems.append(problem("not-locked", path, 0, "git ignores this"))
 
@@ -83,17 +95,19 @@ def _survey(
                 cause = "this is another repository with skills of its own"
                 problems.append(problem("not-locked", submodule, 0, cause))
                 break
-    return manifest, problems
+    return _Survey(tree, collected, problems, displacements)
 
 
 def _parents(path: str) -> list[str]:
     return upward(path)[1:]
 
 
-def _carry_over(old: Manifest, new: Manifest, problems: list[Problem]) -> None:
+def _carry_over(tree: Worktree, old: Manifest, new: Manifest, problems: list[Problem]) -> None:
     """What could not be seen stays as it was locked."""
     # Behind a link that leaves the repository nothing was ever locked, so nothing is carried.
-    carry_unseen(old, new, [each for each in problems if each.code != "leaves-repository"])
+    inside = [each for each in problems if each.unseen and each.code != "leaves-repository"]
+    at_real_paths = [each._replace(path=tree.resolve(each.path) or each.path) for each in inside]
+    carry_unseen(old, new, inside + at_real_paths)
     for each in problems:
         if each.code == "unreadable":
             _carry_file(old, new, each.path)
@@ -119,10 +133,11 @@ def lock(query: Query) -> Locked:
         with suppress(OSError):
             old_text, _ = decode(read_bytes(path, limits.LOCK_BYTES))
         lockfile.readable_format(path, old_text)  # A newer lock must not be written over.
-        manifest, problems = _survey(checkout, query.context, contactable=None)
+        tree, collected, problems, _ = _survey(checkout, query.context, contactable=None)
+    manifest = collected.manifest._replace(winners=_contested_winners(collected))
     if any(each.unseen for each in problems):
         with suppress(SkilldbError):
-            _carry_over(lockfile.loads(path, old_text), manifest, problems)
+            _carry_over(tree, lockfile.loads(path, old_text).manifest, manifest, problems)
     query.warn(problems)
     text = lockfile.dumps(manifest)
     changed = text != old_text.replace("\r\n", "\n")
@@ -131,46 +146,67 @@ def lock(query: Query) -> Locked:
             replace_file(path, text.encode("ascii"))
         except OSError as error:
             raise SkilldbError(f"{path}: cannot be written ({reason(error)})") from None
-    return Locked(path, len(manifest.items), changed)
+    return Locked(path, sum(map(is_skill, manifest.items.values())), changed)
+
+
+def _contested_winners(collected: Collected) -> Winners:
+    """A name that only one skill has needs no record of who wins it."""
+    winners: Winners = {}
+    for name, agent in collected.contests:
+        winners.setdefault(name, {})[agent] = collected.manifest.winners[name][agent]
+    return winners
+
+
+def _with_uncontested_winners(old: Manifest, now: Collected) -> Manifest:
+    """The lock, with who won each name that has become contested: the rival that it has."""
+    for (name, agent), by_package in now.contests.items():
+        if agent not in old.winners.get(name, {}):
+            locked = {}
+            for package, rivals in by_package.items():
+                locked[package] = next((key for key in rivals if key in old.items), rivals[0])
+            old.winners.setdefault(name, {})[agent] = locked
+    return old
 
 
 def verify(query: Query, local: bool) -> list[Difference]:
     """How the working tree differs from the lock. `local` adds the user's displacing skills."""
     root = repository_root(query.context)
     with _listing(root, query.context) as checkout:
-        old = lockfile.read(os.path.join(root, LOCK_FILE))
+        version, old = lockfile.read(os.path.join(root, LOCK_FILE))
         locked_urls: set[str] = set()
         for keys in old.configs.values():
             locked_urls.update(keys.get("url_ids", ()))
-        new, problems = _survey(checkout, query.context, locked_urls)
-    _carry_over(old, new, problems)
+        tree, now, problems, displacements = _survey(checkout, query.context, locked_urls)
+    _carry_over(tree, old, now.manifest, problems)
     query.warn(problems)
-    displacements = []
+    if version == 1:
+        differences = format_one.compare_with(old, tree, now)
+    else:
+        differences = compare(_with_uncontested_winners(old, now), now.manifest)
     if local:
-        displacements = _displacements(query, root, old, locked_urls)
-    return [*compare(old, new), *displacements]
+        personal = _personal_displacements(query, tree, now, locked_urls)
+        told = {each[:4] for each in displacements}
+        displacements += [each for each in personal if each[:4] not in told]
+    return gains_first(differences + displacements)
 
 
-def _displacements(
-    query: Query, root: str, locked: Manifest, locked_urls: set[str]
+def _personal_displacements(
+    query: Query, tree: Worktree, now: Collected, locked_urls: set[str]
 ) -> list[Difference]:
-    """Skills that are not locked, and that win over a locked one for this user.
+    """The user's own skills that win over one of the repository's.
 
     Each agent has a lookup of its own, because each may contact different URLs, and because a
     lookup for several would only warn of a broken config file. They share one store, so a source
     is still parsed only once.
     """
-    locked_agents: set[str] = set()
-    for by_agent in locked.winners.values():
-        locked_agents.update(by_agent)
-
+    root = tree.root
     differences: list[Difference] = []
     with TemporaryDirectory(prefix="skilldb-") as cache, closing(Store()) as store:
         context = query.context._replace(
             env={**query.context.env, "XDG_CACHE_HOME": cache}, agent_is_chosen=True
         )
         for agent in agents.every():
-            if agent.name not in locked_agents:
+            if agent.name not in now.answer.agents:
                 continue
             allowed = locked_urls | _personal_urls(agent, context, empty_folder=cache)
             personal = Query(store, (agent,), context._replace(contactable=allowed))
@@ -178,7 +214,7 @@ def _displacements(
             unseen = [each for each in answer.problems if each.unseen]
             query.warn(each for each in unseen if not within(each.path, root))
             query.warn(each for each in answer.problems if each.code == "package-skipped")
-            differences += _displacements_for(agent, answer, root, locked)
+            differences += unguarded.displacements(tree, answer, now.manifest.items)
     return differences
 
 
@@ -186,25 +222,3 @@ def _personal_urls(agent: Agent, context: Context, empty_folder: str) -> set[str
     """The identities of the user's own URLs: those in effect in a folder with no project."""
     plan = agent.plan(ConfigReader(context), context._replace(cwd=empty_folder))
     return {source.remote.identity for source in plan.sources if source.remote}
-
-
-def _displacements_for(
-    agent: Agent, answer: Answer, root: str, locked: Manifest
-) -> Iterator[Difference]:
-    """One difference for each pair of skills, with all the packages in which it holds."""
-
-    def as_locked(path: str) -> str:
-        return os.path.relpath(path, root) if within(path, root) else path
-
-    displaced: dict[tuple[str, str, str], list[str]] = {}
-    for resolution in answer.resolutions:
-        package = as_locked(resolution.plan.context.cwd)
-        for winner, loser in shadowings(resolution.candidates):
-            winner_key = as_locked(key_of(winner))
-            loser_key = as_locked(key_of(loser))
-            if winner_key not in locked.items and loser_key in locked.items:
-                displaced.setdefault((winner.name, winner_key, loser_key), []).append(package)
-    for (name, winner_key, loser_key), packages in displaced.items():
-        yield Difference(
-            "winner", name, winner_key, previous=loser_key, packages=packages, agents=[agent.name]
-        )

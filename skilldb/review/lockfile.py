@@ -1,4 +1,4 @@
-"""Writing and reading skilldb.lock: JSON Lines, with a block for each config file and each skill.
+"""Writing and reading skilldb.lock: JSON Lines, with a block for each config, skill and file.
 
 Every line stands on its own, so that a diff reads well and a union merge stays valid. The first
 line gives the format, and the last marks the end, so that a file that was cut off is noticed.
@@ -6,18 +6,19 @@ line gives the format, and the last marks the end, so that a file that was cut o
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from skilldb import limits
 from skilldb.changes.manifest import Manifest, SkillRecord
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason
 from skilldb.fs.skill_files import FileState
-from skilldb.model.layout import SKILL_FILE
+from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.paths import native, portable
+from skilldb.review.records import is_skill, path_of, single_file
 from skilldb.text import decode
 
-FORMAT = 1
+FORMAT = 2
 _FORMAT_KEY = "skilldb-lock"
 _END_KEY = "end"
 _FIRST_LINE = re.compile(rf'\s*\{{\s*"{_FORMAT_KEY}"\s*:\s*(?P<format>\d{{1,9}})')
@@ -25,6 +26,13 @@ _CONFLICT_MARKER = re.compile(r"\n(<{7}|={7}|>{7})")
 _FIX = "restore it, or review the skills and run `skilldb lock`"
 
 _Line = dict[str, Any]
+
+
+class Lock(NamedTuple):
+    """What a lock file holds."""
+
+    format: int
+    manifest: Manifest
 
 
 def dumps(manifest: Manifest) -> str:
@@ -36,9 +44,20 @@ def dumps(manifest: Manifest) -> str:
 
     wins = _wins_by_skill(manifest)
     for key, item in sorted(manifest.items.items()):
-        lines: list[_Line] = [{"skill": key, "name": item.name}]
-        lines += [{"skill": key, "wins": win} for win in wins.get(key, ())]
-        lines += [_file_line(key, path, state) for path, state in sorted(item.files.items())]
+        lines: list[_Line]
+        if is_skill(item):
+            owner = {"skill": key}
+            lines = [owner | {"name": item.name}]
+            files = [
+                owner | {"file": path} | _state(item.files[path]) for path in sorted(item.files)
+            ]
+        else:
+            owner = {"path": key}
+            lines = [owner | _state(item.files[ROOT])]
+            files = []
+        lines += [owner | {"can": fact} for fact in item.capabilities or ()]
+        lines += [{**owner, "wins": win} for win in wins.get(key, ())]
+        lines += files
         blocks.append(lines)
     blocks.append([{_END_KEY: True}])
 
@@ -55,8 +74,8 @@ def _wins_by_skill(manifest: Manifest) -> dict[str, list[dict[str, str]]]:
     return wins
 
 
-def _file_line(key: str, path: str, state: FileState) -> _Line:
-    line: _Line = {"skill": key, "file": path}
+def _state(state: FileState) -> _Line:
+    line: _Line = {}
     if state.sha256:
         line["sha256"] = state.sha256
     if state.executable:
@@ -66,8 +85,8 @@ def _file_line(key: str, path: str, state: FileState) -> _Line:
     return line
 
 
-def read(path: str) -> Manifest:
-    """The manifest in a lock file. Raises SkilldbError if the file is missing or damaged."""
+def read(path: str) -> Lock:
+    """The lock in a file. Raises SkilldbError if the file is missing or damaged."""
     try:
         data = read_bytes(path, limits.LOCK_BYTES)
     except FileNotFoundError:
@@ -79,8 +98,8 @@ def read(path: str) -> Manifest:
     return loads(path, text)
 
 
-def loads(path: str, text: str) -> Manifest:
-    """The manifest in the text of a lock. `path` is only for error messages."""
+def loads(path: str, text: str) -> Lock:
+    """The lock in a text. `path` is only for error messages."""
     manifest = Manifest({}, {}, {})
     for number, line in _inner_lines(path, text):
         try:
@@ -88,7 +107,13 @@ def loads(path: str, text: str) -> Manifest:
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             cause = "this line is malformed, or contradicts an earlier one"
             raise SkilldbError(f"{path}:{number}: {cause}; {_FIX}") from None
-    return manifest.with_paths(native)
+    version = readable_format(path, text)
+    for key, item in manifest.items.items():
+        facts = tuple(sorted(set(item.capabilities or ()))) if version > 1 else None
+        main = next((name for name in sorted(item.files) if name.lower() == "skill.md"), None)
+        location = path_of(key, main) if main else item.location
+        manifest.items[key] = item._replace(capabilities=facts, location=location)
+    return Lock(version, manifest.with_paths(native))
 
 
 def readable_format(path: str, text: str) -> int:
@@ -129,8 +154,12 @@ def _add_line(manifest: Manifest, line: _Line) -> None:
             _set_once(keys, key, value)
         return
 
-    key = _text(line["skill"])
-    if "name" in line:
+    key = _text(line["path"] if "path" in line else line["skill"])
+    if "can" in line:
+        item = manifest.items[key]
+        facts = (*(item.capabilities or ()), _text(line["can"]))
+        manifest.items[key] = item._replace(capabilities=facts)
+    elif "name" in line:
         item = SkillRecord(
             name=_text(line["name"]),
             description="",
@@ -139,7 +168,8 @@ def _add_line(manifest: Manifest, line: _Line) -> None:
             sha256=None,
             files={},
         )
-        _set_once(manifest.items, key, item)
+        if manifest.items.setdefault(key, item).name != item.name:
+            raise ValueError
     elif "wins" in line:
         win = line["wins"]
         by_agent = manifest.winners.setdefault(_text(win["name"]), {})
@@ -148,7 +178,9 @@ def _add_line(manifest: Manifest, line: _Line) -> None:
     else:
         state = FileState(line.get("sha256"), line.get("executable", False), line.get("link"))
         hash(state)  # Raises TypeError if a field is a list or an object.
-        _set_once(manifest.items[key].files, line["file"], state)
+        if "path" in line:
+            manifest.items.setdefault(key, single_file(key, state))
+        _set_once(manifest.items[key].files, ROOT if "path" in line else line["file"], state)
 
 
 def _text(value: Any) -> str:

@@ -6,18 +6,20 @@ touches few. Choosing too many files only costs time, so every test here errs on
 
 import os
 import re
+from collections.abc import Container
 
 from skilldb import limits
-from skilldb.git.blobs import read_blobs
-from skilldb.git.runner import Git
-from skilldb.model.layout import SKILL_FILE, folder_of
+from skilldb.git.trees import LINK, SUBMODULE, Blob
+from skilldb.model.layout import PROJECT_FILE, SKILL_FILE, folder_of
 from skilldb.parse.formats import PLACEHOLDER
 from skilldb.parse.header import parse
 from skilldb.paths import upward
+from skilldb.review import LOCK_FILE
 from skilldb.review.commit import CommitTree
-from skilldb.review.config_paths import is_config
+from skilldb.review.path_shapes import Shapes, is_command, is_config, is_skill_file
 from skilldb.text import decode
 
+_MANIFESTS = ("plugin.json", "marketplace.json")
 _NAMES_WORTH_A_SEARCH = 100  # With more touched names than this, every skill is taken.
 # A header with a numeric escape, an escaped line end or a NUL (as in UTF-16) could spell any name.
 _COULD_SPELL_ANY_NAME = (re.compile(rb"\\[xuU\r\n]"), re.compile(rb"\0"))
@@ -26,12 +28,14 @@ _BETWEEN_WORDS = rb"(?:\\[a-zA-Z0]|[^A-Za-z0-9])+?"
 _END_OF_WORD = rb"(?![A-Za-z0-9])"
 
 
-def files_that_matter(git: Git, old: CommitTree, new: CommitTree, changed: set[str]) -> set[str]:
+def files_that_matter(old: CommitTree, new: CommitTree, changed: set[str]) -> set[str]:
     """Config files, the SKILL.md of each skill that is touched, and those of its namesakes."""
     paths = old.blobs.keys() | new.blobs.keys()
-    skills = {path for path in paths if path.endswith(SKILL_FILE)}
-    configs = {path for path in paths - skills if is_config(path)}
-    touched = set()  # The changed paths, and every folder above them.
+    skills = {path for path in paths if is_skill_file(path)}
+    configs = {path for path in paths - skills if _steers_discovery(path)}
+    # A command competes by its path alone, so it is always looked at.
+    commands = {path for path in paths - skills if "ommand" in path and is_command(path)}
+    touched = {""}  # The changed paths, and every folder above them.
     for path in changed:
         touched.update(upward(path))
     wanted = {path for path in skills if folder_of(path) in touched}
@@ -41,69 +45,95 @@ def files_that_matter(git: Git, old: CommitTree, new: CommitTree, changed: set[s
             target = tree.resolve(link)
             if target is None:
                 continue
-            if link.endswith(SKILL_FILE):
+            if is_skill_file(link) or link in commands:
                 skills.add(target)
                 wanted.add(target)
             elif link in configs:
                 # The target is a config file, a config folder or a source, under another name.
                 configs.add(target)
                 configs.update(path for path in tree.below(target) if folder_of(path) == target)
-            if target in touched or link in touched:
+            if (target and target in touched) or link in touched:
                 # The change reaches any skill that holds this link.
-                above = upward(folder_of(link))
-                wanted.update(os.path.join(folder, SKILL_FILE) for folder in above)
-        configs |= _included_files(git, tree, configs)
+                above = {*upward(folder_of(link)), ""}
+                wanted.update(path for path in skills if folder_of(path) in above)
+        configs |= _included_files(tree, configs)
 
     # A change to a config file or a link can alter where any skill is found.
     if changed & (configs | old.links.keys() | new.links.keys()):
-        return configs | skills
-    return configs | wanted | _namesakes(git, old, new, wanted & skills, skills)
+        return configs | commands | skills
+    rivals = _namesakes(old, new, wanted & skills | changed & commands, skills)
+    return configs | commands | wanted | rivals
 
 
-def _namesakes(
-    git: Git, old: CommitTree, new: CommitTree, touched: set[str], skills: set[str]
-) -> set[str]:
+def _steers_discovery(path: str) -> bool:
+    return is_config(path) or path.endswith(_MANIFESTS)
+
+
+def may_matter(tree: CommitTree, path: str, locked: Container[str]) -> bool:
+    """Whether an edit to this path could be a change to a skill."""
+    if is_skill_file(path) or _steers_discovery(path) or path in locked or path == PROJECT_FILE:
+        return True
+    shapes = Shapes([path])
+    above = (os.path.join(folder, SKILL_FILE) for folder in upward(folder_of(path)))
+    return bool(shapes.loaded_folders or shapes.plugin_folders) or any(map(tree.blobs.get, above))
+
+
+def worth_fetching(blobs: dict[str, Blob], changed: set[str]) -> set[str]:
+    """The objects of a commit that a comparison is likely to read, going by paths alone."""
+    touched = {folder for path in changed for folder in upward(folder_of(path))}
+    homes = {folder_of(path) for path in blobs if is_skill_file(path)}
+    edited_skills = tuple(f"{folder}/" for folder in homes & touched)
+    shapes = Shapes(blobs)
+    covered = tuple(f"{folder}/" for folder in shapes.loaded_folders)
+    covered += tuple(f"{folder_of(each)}/" for each in shapes.plugin_folders)
+    paths = {*shapes.agent_files, *(path for path in changed if path.startswith(covered))}
+    paths |= changed & {LOCK_FILE, PROJECT_FILE}
+    for path, blob in blobs.items():
+        is_read = blob.mode == LINK or is_skill_file(path) or is_command(path)
+        if is_read or _steers_discovery(path) or path.startswith(edited_skills):
+            paths.add(path)
+    return {blobs[path].id for path in paths if path in blobs and blobs[path].mode != SUBMODULE}
+
+
+def _namesakes(old: CommitTree, new: CommitTree, touched: set[str], skills: set[str]) -> set[str]:
     """At least the skills that share a name with a touched one, found without parsing them all."""
     if not touched:
         return set()
     names = {_folder_name(path) for path in touched}
-    touched_ids = _ids(old, touched) | _ids(new, touched)
-    for _, data in read_blobs(git, touched_ids, limits.SKILL_BYTES):
-        names.add(parse(data).name or "")
+    for tree in (old, new):
+        names.update(parse(data).name or "" for _, data in tree.read(touched))
     if len(names) > _NAMES_WORTH_A_SEARCH:
         return skills
 
-    matching = _headers_that_mention(git, names, _ids(new, skills - touched))
+    matching = _headers_that_mention(new, names, skills - touched)
     # Some agents name a skill after its folder, and a link can give a folder any name.
     linked = {old.resolve(link) for link in old.links} | {new.resolve(link) for link in new.links}
     found = set()
     for path in skills & new.blobs.keys():
-        is_named_alike = new.blobs[path].id in matching or _folder_name(path) in names
+        is_named_alike = path in matching or _folder_name(path) in names
         if is_named_alike or folder_of(path) in linked:
             found.add(path)
     return found
 
 
 def _folder_name(path: str) -> str:
-    return os.path.basename(folder_of(path))
+    """The name that a path gives a skill or a command."""
+    if is_skill_file(path):
+        return os.path.basename(folder_of(path))
+    return os.path.basename(path).removesuffix(".md")
 
 
-def _ids(tree: CommitTree, paths: set[str]) -> set[str]:
-    """The object ids of those of the paths that the commit has."""
-    return {tree.blobs[path].id for path in paths if path in tree.blobs}
-
-
-def _headers_that_mention(git: Git, names: set[str], ids: set[str]) -> set[str]:
-    """The ids of the skill files whose header could hold one of the names."""
+def _headers_that_mention(tree: CommitTree, names: set[str], paths: set[str]) -> set[str]:
+    """Those of the skill files whose header could hold one of the names."""
     patterns = list(_COULD_SPELL_ANY_NAME)
     patterns += [_any_spelling(name) for name in names if name]
     matching = set()
-    for blob, data in read_blobs(git, ids, limits.SKILL_BYTES):
+    for path, data in tree.read_exact(paths, limits.SKILL_BYTES):
         opening = data.find(b"---")
         closing = data.find(b"\n---", opening + 3)
         header = data[:closing] if closing > 0 else data
         if any(pattern.search(header) for pattern in patterns):
-            matching.add(blob)
+            matching.add(path)
     return matching
 
 
@@ -114,18 +144,11 @@ def _any_spelling(name: str) -> re.Pattern[bytes]:
     return re.compile(_BETWEEN_WORDS.join(words) + _END_OF_WORD)
 
 
-def _included_files(git: Git, tree: CommitTree, configs: set[str]) -> set[str]:
+def _included_files(tree: CommitTree, configs: set[str]) -> set[str]:
     """The files that the `{file:}` placeholders of these config files name."""
-    ids = {}
-    for config in configs:
-        real = tree.resolve(config)
-        if real and real in tree.blobs:
-            ids[config] = tree.blobs[real].id
-    contents = dict(read_blobs(git, set(ids.values()), limits.CONFIG_BYTES))
-
     included = set()
-    for config, blob in ids.items():
-        text, _ = decode(contents[blob])
+    for config, data in tree.read(configs):
+        text, _ = decode(data)
         for kind, name in re.findall(PLACEHOLDER, text):
             if kind == "file":
                 path = os.path.normpath(os.path.join(folder_of(config), name))

@@ -3,9 +3,10 @@
 import os
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from skilldb import limits
 from skilldb.fs.skill_files import Entry, Files, walk
 from skilldb.model.layout import ROOT
 from skilldb.model.problems import Problem, problem
@@ -32,6 +33,8 @@ class Tree(ABC):
     to `problems` on the way.
     """
 
+    is_on_disk = True
+
     def __init__(self, root: str, paths: Collection[str], own: Collection[str]) -> None:
         self.root = root
         self.own = own  # The paths that are not in a submodule.
@@ -51,6 +54,16 @@ class Tree(ABC):
 
         `hashed` has what `hash_file` would give for the files that were just read.
         """
+
+    @abstractmethod
+    def read(
+        self, paths: Iterable[str], limit: int = limits.SKILL_BYTES
+    ) -> Iterator[tuple[str, bytes]]:
+        """Each of the paths that leads to a file of git's, with its content, or none if huge."""
+
+    def exists(self, path: str) -> bool:
+        """Whether a file that git lists is still there."""
+        return True
 
     def note(self, code: str, path: str, detail: str) -> None:
         """Record a problem."""
@@ -85,6 +98,31 @@ class Tree(ABC):
         if hops == 0:
             return None
         return self.resolve(prefix + target, hops - 1)
+
+    def links_on_way(self, path: str) -> list[str]:
+        """Every link that is followed to get to a path, which may be one itself."""
+        links: list[str] = []
+        waiting = [path]
+        while waiting and len(links) < _LINK_HOPS:
+            steps = waiting.pop().split("/")
+            for count, name in enumerate(steps):
+                folder = self.resolve("/".join(steps[:count]))
+                if folder is None or folder == OUTSIDE:
+                    break
+                here = f"{folder}/{name}" if folder else name
+                if here in self._paths and here not in links and (target := self.link(here)):
+                    links.append(here)
+                    if not os.path.isabs(target):
+                        waiting.append(f"{folder}/{target}" if folder else target)
+        return links
+
+    def note_if_unguarded(self, link: str) -> None:
+        """Record a problem if a link outside any skill leads to what the lock cannot cover."""
+        real = self.resolve(link)
+        if real == OUTSIDE:
+            self.note("leaves-repository", link, "the link")
+        elif real and not self.has(real) and os.path.exists(f"{self.root}/{real}"):
+            self.note("not-locked", link, "git ignores the link's target")
 
     def __contains__(self, path: object) -> bool:
         """Whether an absolute path leads to a file that git has."""

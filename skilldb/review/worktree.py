@@ -2,15 +2,16 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from skilldb import limits
 from skilldb.fs.parallel import share
-from skilldb.fs.reading import ABSENT, hash_file, reason
+from skilldb.fs.reading import ABSENT, TooLargeError, hash_file, read_bytes, reason
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.git.checkout import Checkout
 from skilldb.model.layout import SKILL_FILE, folder_of
 from skilldb.review import LOCK_FILE
-from skilldb.review.config_paths import is_config
+from skilldb.review.path_shapes import is_command, is_config, is_skill_file
 from skilldb.review.tree import Tree
 
 _HASH_BATCH = 100
@@ -32,7 +33,7 @@ class Worktree(Tree):
 
         self.unseen_folders = dict.fromkeys(missing, "run `git submodule update --init`")
         for path in top.left_out:
-            matters = path.endswith(SKILL_FILE) or is_config(path)
+            matters = is_skill_file(path) or is_config(path) or is_command(path)
             if matters and not os.path.lexists(f"{self.root}/{path}"):
                 self.note("not-checked-out", path, "run `git sparse-checkout disable`")
 
@@ -55,6 +56,23 @@ class Worktree(Tree):
         if stat.S_ISLNK(self._mode(path)):
             return os.readlink(f"{self.root}/{path}")
         return None
+
+    def exists(self, path: str) -> bool:
+        return bool(self._mode(path))
+
+    def read(
+        self, paths: Iterable[str], limit: int = limits.SKILL_BYTES
+    ) -> Iterator[tuple[str, bytes]]:
+        for path in paths:
+            real = self.resolve(path)
+            if real not in self._paths:
+                continue
+            try:
+                yield path, read_bytes(f"{self.root}/{real}", limit)
+            except TooLargeError:
+                yield path, b""
+            except OSError:
+                continue  # Hashing tells of it.
 
     def states(self, paths: Collection[str], hashed: Mapping[str, tuple[str, bool]]) -> Files:
         regular = [path for path in paths if stat.S_ISREG(self._mode(path))]

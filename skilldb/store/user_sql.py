@@ -47,10 +47,17 @@ class _Guard:
         return sqlite3.SQLITE_DENY
 
 
-def run(path: str, query: str, here: Iterable[Mapping[str, Any]]) -> Table:
-    """Run a query over the views. `here` has the candidates in the working directory."""
+def run(
+    path: str, query: str, here: Iterable[Mapping[str, Any]], facts: Iterable[tuple[str, str]]
+) -> Table:
+    """Run a query over the views.
+
+    `here` has the candidates in the working directory, and `facts` their capabilities by location.
+    """
     with closing(_read_only(path)) as connection:
         _create_views(connection, here)
+        rows = ((storable(location), fact) for location, fact in set(facts))
+        connection.executemany("INSERT INTO facts VALUES (?, ?)", rows)
         guard = _Guard()
         connection.execute("PRAGMA query_only = on")
         connection.set_authorizer(guard)
@@ -73,6 +80,7 @@ def _create_views(connection: sqlite3.Connection, here: Iterable[Mapping[str, An
     connection.create_function("from_json", 1, json.loads, deterministic=True)
     connection.execute("PRAGMA temp_store = memory")
     connection.execute(f"CREATE TEMP TABLE here ({', '.join(views.HERE)})")
+    connection.execute("CREATE TEMP TABLE facts (location, capability)")
     for name in views.VIEWS:
         connection.execute(views.definition(name))
     columns = ", ".join(f":{name}" for name in views.HERE)

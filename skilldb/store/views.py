@@ -59,6 +59,12 @@ VIEWS = {
         "The skills in effect in the working directory.", "here WHERE status = 'active'", _HERE
     ),
     "candidates": View("Every SKILL.md in the working directory's sources.", "here", _HERE),
+    "capabilities": View(
+        "What each of those would let a skill do, a row for each fact.",
+        "here JOIN facts USING (location)",
+        {name: _HERE[name] for name in ("name", "location", "status")}
+        | {"capability": ("capability", "Such as tool:Bash or host:example.com")},
+    ),
     "sources": View(
         "Every folder that was ever searched, from any repository.",
         "main.sources s LEFT JOIN main.passes p ON p.id = s.generation",

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 
 import pytest
-from world import ROOT
+from world import ROOT, skill_text
 
 
 def reconfigure(world, old, new):
@@ -16,10 +16,6 @@ CHANGES = {
     "body": (lambda w: w.skill(f"{ROOT}/deploy", body="New.\n"), "changed deploy SKILL.md edited"),
     "script": (
         lambda w: w.write(f"{ROOT}/deploy/run.sh", "false\n"),
-        "changed deploy run.sh edited",
-    ),
-    "line ends": (
-        lambda w: w.write(f"{ROOT}/deploy/run.sh", "true\r\n"),
         "changed deploy run.sh edited",
     ),
     "dot file": (lambda w: w.write(f"{ROOT}/deploy/.env", ""), "changed deploy .env added"),
@@ -34,12 +30,15 @@ CHANGES = {
     "link target": (lambda w: w.write("shared/one.md", "New\n"), "changed deploy notes.md edited"),
     "folder link": (
         lambda w: w.link(f"{ROOT}/linked", "../../library/spare"),
-        "changed linked . now links to library/spare; SKILL.md edited",
+        "changed linked now links to ../../library/spare",
     ),
     "behind a folder link": (lambda w: w.write("library/linked/x", ""), "changed linked x added"),
     "new": (lambda w: w.skill(f"api/{ROOT}/new"), "added new "),
     "other agent": (lambda w: w.skill(".agents/skills/new"), "added new "),
-    "link to nothing yet": (lambda w: w.link(f"{ROOT}/x", "../../build/x"), "added x "),
+    "link to nothing yet": (
+        lambda w: w.link(f"{ROOT}/x", "../../build/x"),
+        "added x links to ../../build/x",
+    ),
     "plugin": (
         lambda w: w.write(".codex/config.toml", '[plugins."p@m"]'),
         "config  plugins: added 'p@m: true'",
@@ -63,7 +62,7 @@ CHANGES = {
     ),
     "paths": (
         lambda w: reconfigure(w, "[vendor]", "[vendor, shared]"),
-        "config  paths: added 'shared'",
+        "added one.md |added two.md |config  paths: added 'shared'",
     ),
     "unrelated": (lambda w: (w.write("shared/two.md", ""), reconfigure(w, "API-KEY", "other")), ""),
 }
@@ -82,8 +81,11 @@ def test_a_change_is_caught_and_named(world, locked, name):
     world.skill(f"{ROOT}/uncommitted")
     before = world.git("status", "--porcelain")
     differences = world.ask("diff", "HEAD~1")
-    assert told(differences) == expected
-    assert {(d.commit, d.author) for d in differences} <= {(commit, "Test <test@example.com>")}
+    # Only `diff` knows who had a name that was never contested.
+    takeover = "|winner linked now wins instead of library/linked in . (0x0)"
+    assert told(differences) == expected + (takeover if name == "folder link" else "")
+    edited = [d for d in differences if not d.path.startswith(("shared/", "library/spare"))]
+    assert {(d.commit, d.author) for d in edited} <= {(commit, "Test <test@example.com>")}
     assert (world.git("status", "--porcelain"), world.db.exists()) == (before, False)
 
 
@@ -146,7 +148,7 @@ def test_diff_of_the_commit_that_breaks_a_config_and_of_the_one_that_mends_it(wo
     )
     reconfigure(world, "[vendor", "[vendor]")
     world.commit()
-    assert [d.kind for d in world.ask("diff", "HEAD~1")] == ["added", "config"]
+    assert [d.kind for d in world.ask("diff", "HEAD~1")] == ["config"]
 
 
 def test_a_bare_action_lifts_rules_that_a_star_would_not(world):
@@ -155,3 +157,57 @@ def test_a_bare_action_lifts_rules_that_a_star_would_not(world):
     world.ask("lock")
     world.write("web/.0x0/config.yaml", "permission: {skill: allow}")
     assert told(world.ask("verify")) == "config  resets_permission: added 'true'"
+
+
+def test_line_ends_are_called_that_and_a_nul_hides_no_script(world, locked):
+    world.write(f"{ROOT}/deploy/run.sh", "true\r\n")
+    world.commit()
+    (edit,) = world.ask("diff", "HEAD~1")
+    assert (edit.summary, edit.diff) == ("run.sh has other line ends only", None)
+    world.write(f"{ROOT}/deploy/run.sh", b"true\r\n#\0\xff\nrm -r x\n")
+    world.commit()
+    assert "+rm -r x" in world.run("diff", "HEAD~1").stdout
+
+
+def test_uncommitted_edits_are_mentioned_or_included(world, locked):
+    world.write("shared/two.md", "No skill has this.\n")
+    assert "uncommitted" not in world.run("diff", "HEAD").stderr
+    world.skill(f"{ROOT}/deploy", body="New.\n")
+    world.skill(f"{ROOT}/untracked")
+    objects = world.git("count-objects")
+    assert "--worktree" in world.run("diff", "HEAD", "--exit-code").stderr
+    shown = world.run("diff", "HEAD", "--worktree", "--exit-code", status=1).stdout
+    assert "+New." in shown and "untracked" in shown
+    assert (world.git("count-objects"), world.git("diff", "--cached")) == (objects, "")
+
+
+def test_the_accepted_change_of_a_remote_skill_shows(world, server):
+    server.publish({"far": {"SKILL.md": skill_text("far").encode()}})
+    world.config(urls=[server.url])
+    world.ask("lock")
+    world.commit()
+    server.files["far/SKILL.md"] += b"Run !`ls`\n"
+    world.ask("lock")
+    world.commit()
+    server.requests.clear()
+    (edit,) = world.ask("diff", "HEAD~1")
+    assert (edit.path, edit.summary) == (server.url + "far", "gains shell; SKILL.md edited")
+    assert server.requests == []
+
+
+def test_a_partial_clone_is_asked_once_and_offline_never(world):
+    for number in range(30):
+        world.skill(f".claude/skills/s{number}")
+    world.commit()
+    world.skill(".claude/skills/s7", body="New.\n")
+    world.commit()
+    world.git("config", "uploadpack.allowFilter", "true")
+    world.git("clone", "-qn", "--filter=blob:none", f"file://{world.repo}", "../clone")
+    trace = world.write("../trace", "")
+    there = {"cwd": "../clone", "env": {"GIT_TRACE": str(trace)}}
+
+    result = world.run("--offline", "diff", "HEAD~1", "HEAD", "--exit-code", status=1, **there)
+    assert "s7" in result.stdout and "lacks" in result.stderr
+    assert "upload-pack" not in trace.read_text()
+    assert "+New." in world.run("diff", "HEAD~1", "HEAD", **there).stdout
+    assert trace.read_text().count("built-in: git upload-pack") == 1

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from doc_examples import DOCS
@@ -32,7 +33,7 @@ def test_another_clone_home_and_line_ends_give_the_same_lock(world, locked):
 
 def test_ignored_files_are_reported_and_not_locked(world, locked):
     world.write(f"{ROOT}/deploy/debug.log", "")
-    world.skill(f"{ROOT}/mine.log", "deploy")
+    world.skill(f"{ROOT}/mine.log", "mine")
     world.write(".git/info/exclude", "hidden.txt\n")
     assert world.ask("verify") == []
     assert sorted(w.path for w in world.warnings) == [
@@ -72,7 +73,8 @@ def test_submodules(world, locked, folder):
         world.link(f"{ROOT}/sub", "../../third/sub")
     world.run("lock")
     world.commit()
-    assert "submodule" in world.run("diff", "HEAD~1", "--exit-code", status=3).stderr
+    status = 1 if folder == "third" else 3  # The new link is a difference.
+    assert "submodule" in world.run("diff", "HEAD~1", "--exit-code", status=status).stderr
     world.skill(f"{folder}/sub", body="Edited")
     assert [d.name for d in world.ask("verify")] == ["sub"]
     world.git("clone", "-q", ".", "../clone")
@@ -164,7 +166,7 @@ def test_branches_that_touch_different_skills_merge_cleanly(world, locked):
             lambda text: text.replace("\n\n", "\n<<<<<<< HEAD\n", 1),
             ":2: the lock has merge conflict",
         ),
-        (lambda text: text.replace('lock": 1', 'lock": 2'), "newer skilldb"),
+        (lambda text: text.replace('lock": 2', 'lock": 3'), "newer skilldb"),
         (lambda text: text.replace('"name"', '"nom"', 1), "malformed"),
     ],
 )
@@ -193,7 +195,7 @@ def test_git_is_started_a_fixed_number_of_times(world, locked):
     )
     wrapper.chmod(0o755)
     counts = []
-    for skills in (1, 20):
+    for skills in (1, 2, 20):
         for number in range(skills):
             world.write(
                 f"{ROOT}/s{skills}-{number}/SKILL.md", skill_text(f"s{skills}-{number}", "\r\n")
@@ -203,7 +205,7 @@ def test_git_is_started_a_fixed_number_of_times(world, locked):
         for command in ("lock", "diff HEAD~1", "provenance deploy", "scan --all"):
             world.run(*command.split(), env={"PATH": f"{wrapper.parent}:{world.env['PATH']}"})
         counts.append(len((world.root / "calls").read_text()))
-    assert counts[0] == counts[1] > 0
+    assert counts[1] == counts[2] > 0
 
 
 def test_the_real_pre_commit_installs_and_runs_the_hook(world, locked):
@@ -233,3 +235,26 @@ def test_the_real_pre_commit_installs_and_runs_the_hook(world, locked):
     world.git("add", "-A")
     failed = pre_commit()
     assert (failed.returncode, "run.sh edited" in failed.stdout) == (1, True)
+
+
+def test_a_lock_of_format_1_verifies_what_it_covered(world, locked):
+    """The file was written by commit ef9938f, for the repository of this fixture."""
+    shutil.copy(Path(__file__).with_name("format-1.lock"), world.path("skilldb.lock"))
+    (row,) = world.json("verify", status=1)
+    assert (row["kind"], row["path"]) == ("not-locked", "library/spare")
+    assert "`skilldb lock`" in row["summary"]
+    shutil.rmtree(world.path("library/spare"))
+    world.run("verify")
+
+    world.write("library/linked/x", "")
+    world.skill(f"{ROOT}/new", "ui")
+    world.write(".claude/commands/ship.md", "Ship.\n")
+    found = [(d.kind, d.name) for d in world.ask("verify")]
+    assert found == [
+        ("changed", "linked"),
+        ("added", "ui"),
+        ("winner", "ui"),
+        ("not-locked", "ship"),
+    ]
+    world.run("lock")
+    world.run("verify")

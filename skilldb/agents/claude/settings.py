@@ -5,7 +5,7 @@ from typing import Any
 
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import PermissionRules
-from skilldb.agents.marketplace import local_marketplaces
+from skilldb.agents.marketplace import declared_sources, local_marketplaces
 from skilldb.errors import ConfigError
 from skilldb.model.context import Context
 from skilldb.model.fix import USER_ONLY, Fix, Reason, by_hand
@@ -17,6 +17,7 @@ from skilldb.parse.formats import dig, present, read_json, require_types
 MANAGED = "/etc/claude-code"
 
 _OVERRIDES = ("on", "name-only", "user-invocable-only", "off")
+_SAFEGUARDS = ("disableSkillShellExecution", "disableAllHooks", "disableBundledSkills")
 _GUARDS: tuple[Permission, ...] = ("ask", "deny")  # The stronger last.
 # The keys that people set most. The agent checks more, which skilldb does not follow.
 _KEYS_BY_TYPE: dict[type, tuple[str, ...]] = {
@@ -58,6 +59,10 @@ def _read_settings(path: str, data: bytes) -> Keys:
         marketplaces=local_marketplaces(tree),
         ask=_skill_rules(tree, "ask"),
         deny=_skill_rules(tree, "deny"),
+        # The rest decide nothing about which skills load, but a scan and a lock must see them.
+        allow=_skill_rules(tree, "allow"),
+        marketplace_sources=declared_sources(tree),
+        **{key: dig(tree, key, of=bool) for key in _SAFEGUARDS},
     )
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.marketplace import local_marketplaces
+from skilldb.agents.marketplace import declared_sources, local_marketplaces
 from skilldb.errors import ConfigError
 from skilldb.model.context import Context
 from skilldb.model.source import Keys
@@ -77,6 +77,7 @@ def _keys_of(tree: dict[str, Any]) -> Keys:
         folders=_texts(tree, "skillDirectories"),
         plugins=plugins and {name: value is True for name, value in plugins.items()},
         marketplaces=local_marketplaces(tree),
+        marketplace_sources=declared_sources(tree),
         installed=installed or None,
         _trusted=_texts(tree, "trustedFolders"),
     )

@@ -5,8 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 
 from skilldb.audit.doctor import between_agents, lint, near_misses, specification
+from skilldb.audit.doctor.project_rules import ProjectRules
 from skilldb.audit.doctor.scope import Scope
-from skilldb.audit.doctor.waivers import Waivers
+from skilldb.changes import capabilities
 from skilldb.errors import ConfigError
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.permissions import has_wildcard
@@ -24,21 +25,21 @@ class Findings(list[Problem]):
     ignored = 0
 
 
-def doctor(query: Query, whole_repository: bool) -> Findings:
+def doctor(query: Query, whole_repository: bool, policy: str | None = None) -> Findings:
     """Every problem that the repository has not waived."""
-    waivers = Waivers(worktree_of(query.context.cwd))
+    rules = ProjectRules(worktree_of(query.context.cwd), policy)
     try:
         scope = Scope(query, whole_repository)
     except ConfigError as error:
         return Findings([bad_config(error)])
-    problems = _problems_in(scope)
-    findings = Findings(found for found in problems if not waivers.cover(found))
+    problems = _problems_in(scope, rules)
+    findings = Findings(found for found in problems if not rules.waive(found))
     findings.checked = len(scope.files)
     findings.ignored = len(problems) - len(findings)
     return findings
 
 
-def _problems_in(scope: Scope) -> list[Problem]:
+def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
     """The result of every check, errors first."""
     found = list(scope.problems)
     for answer in scope.asked:
@@ -51,6 +52,8 @@ def _problems_in(scope: Scope) -> list[Problem]:
         found += [each._replace(severity=WARNING) for each in broken]
     found += between_agents.of_files(scope)
     found += between_agents.of_unserved_agents(scope)
+    if rules.forbidden:
+        found += _breaches(scope, rules)
 
     loaded = []
     for real, path in scope.files.items():
@@ -64,6 +67,18 @@ def _problems_in(scope: Scope) -> list[Problem]:
     return sorted(
         _distinct(found), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
     )
+
+
+def _breaches(scope: Scope, rules: ProjectRules) -> Iterator[Problem]:
+    """A policy is about every file, whether or not an agent loads it today."""
+    for real, path in scope.files.items():
+        skill = next(iter(scope.views.get(real, {}).values()), None)
+        for fact in capabilities.of_skill(skill) if skill else capabilities.of_path(path):
+            if rules.forbid(fact):
+                yield problem("forbidden", path, 0, fact)
+    for folder in scope.plugins():
+        for path, facts in capabilities.of_plugin(folder).items():
+            yield from (problem("forbidden", path, 0, fact) for fact in facts if rules.forbid(fact))
 
 
 def _is_told_already(views: Iterable[Skill]) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.audit.comparison import for_every_agent
+from skilldb.audit.doctor.project_rules import ProjectRules
 from skilldb.audit.doctor.scope import Scope
-from skilldb.audit.doctor.waivers import Waivers
 from skilldb.audit.provenance import claims_in
 from skilldb.changes.text_diff import text_diff
 from skilldb.fs.reading import read_bytes, reason
@@ -76,7 +76,7 @@ def _as_shown(data: bytes) -> str:
 
 def _edits(scope: Scope) -> Iterator[_Edit]:
     """The edit for each file that needs one. One whose fault is waived is broken on purpose."""
-    waivers = Waivers(scope.root)
+    rules = ProjectRules(scope.root)
     for real, path in sorted(scope.files.items()):
         views = scope.views.get(real, {}).values()
         if any(skill.origin.remote or skill.faults & faults.PRIVATE for skill in views):
@@ -87,7 +87,7 @@ def _edits(scope: Scope) -> Iterator[_Edit]:
             if new is None:
                 continue
             codes = [*_SYMPTOMS, *(fault.code for fault in parse(old).faults)]
-            if not any(waivers.match(code, path) for code in codes):
+            if not any(rules.has_waiver(code, path) for code in codes):
                 yield _Edit(real, old, new)
 
 

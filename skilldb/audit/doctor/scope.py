@@ -17,6 +17,7 @@ from skilldb.model.skill import SKIPPED, Skill
 from skilldb.paths import worktree_of
 
 _DEPTH_OUTSIDE_GIT = 2  # A skill, a folder of skills, or a project with a skills folder.
+_MANIFEST = "plugin/plugin.json"  # As in .claude-plugin.
 
 
 class Scope:
@@ -28,6 +29,7 @@ class Scope:
         self.problems: list[Problem] = []
         self._layout: RepoLayout | None = None
         self._listed: list[str] = []
+        self._manifests: list[str] = []
         if not context.dirs:
             if whole_repository:
                 self._layout = repository_layout(context, agents.markers())
@@ -57,8 +59,9 @@ class Scope:
         except GitError as error:
             self.problems.append(problem("not-listed", folder, 0, str(error)))
             return []
-        paths = (path for path in split_paths(listed) if path.endswith(SKILL_FILE))
+        paths = (path for path in split_paths(listed) if path.endswith((SKILL_FILE, _MANIFEST)))
         files = {os.path.join(folder, path) for path in paths}
+        self._manifests = [file for file in files if file.endswith(_MANIFEST)]
         return sorted(f for f in files if f.endswith(f"/{SKILL_FILE}") and os.path.lexists(f))
 
     def _add_packages(self, query: Query) -> None:
@@ -105,6 +108,12 @@ class Scope:
             elif file not in known:
                 found.setdefault(os.path.realpath(file), file)
         return found
+
+    def plugins(self) -> set[str]:
+        """The folders of the plugins that an agent reads, or that git has."""
+        read = {source.plugin for answer in self.asked for source in answer.sources}
+        listed = {os.path.dirname(os.path.dirname(file)) for file in self._manifests}
+        return {folder for folder in read | listed if folder}
 
     def loaded(self, real: str) -> Skill | None:
         """The file as an agent that loads it has it, by the path that findings give if possible."""

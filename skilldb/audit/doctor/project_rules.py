@@ -1,4 +1,4 @@
-"""skilldb.toml, in which a repository says which of `doctor`'s findings it accepts."""
+"""skilldb.toml, in which a repository says what it forbids, and which findings it accepts."""
 
 import os
 from fnmatch import fnmatchcase
@@ -9,6 +9,7 @@ from skilldb.errors import ConfigError
 from skilldb.fs.reading import ABSENT, read_bytes, reason
 from skilldb.model.layout import PROJECT_FILE
 from skilldb.model.problems import CATALOG, Problem
+from skilldb.parse.capabilities import KINDS
 from skilldb.parse.formats import read_toml
 from skilldb.paths import portable, within
 
@@ -20,22 +21,29 @@ class Waiver(NamedTuple):
     paths: list[list[str]]  # Each pattern, split at its slashes.
 
 
-class Waivers:
-    """The [[ignore]] tables of the repository at `root`. Outside a repository there are none."""
+class ProjectRules:
+    """The rules for the repository at `root`: its own, or else only those of a `policy` file."""
 
-    def __init__(self, root: str | None) -> None:
+    def __init__(self, root: str | None, policy: str | None = None) -> None:
         self._root = root
         self._waivers: list[Waiver] = []
-        if root:
-            file = os.path.join(root, PROJECT_FILE)
-            tree = read_project_file(file)
+        self.forbidden: list[str] = []  # Patterns of capabilities.
+        file = policy or (os.path.join(root, PROJECT_FILE) if root else None)
+        if file:
+            tree = _read(file, must_exist=policy is not None)
             self._waivers = [_waiver(file, table) for table in _tables(file, tree)]
+            self.forbidden = _forbidden(file, tree)
 
-    def cover(self, found: Problem) -> bool:
+    def forbid(self, capability: str) -> bool:
+        """In a pattern only `*` and `?` are special, as a tool's argument may hold brackets."""
+        patterns = (pattern.replace("[", "[[]").lower() for pattern in self.forbidden)
+        return any(fnmatchcase(capability.lower(), pattern) for pattern in patterns)
+
+    def waive(self, found: Problem) -> bool:
         """Nothing can waive that something was not seen."""
-        return not found.unseen and self.match(found.code, found.path)
+        return not found.unseen and self.has_waiver(found.code, found.path)
 
-    def match(self, code: str, path: str) -> bool:
+    def has_waiver(self, code: str, path: str) -> bool:
         if not (self._waivers and self._root and within(path, self._root)):
             return False
         parts = portable(os.path.relpath(path, self._root)).split(os.sep)
@@ -46,19 +54,18 @@ class Waivers:
         return False
 
 
-def read_project_file(file: str) -> dict[str, Any]:
-    """The file's tables. An absent file has none."""
+def _read(file: str, must_exist: bool) -> dict[str, Any]:
     try:
         tree = read_toml(file, read_bytes(file, limits.CONFIG_BYTES))
     except OSError as error:
-        if error.errno in ABSENT:
+        if error.errno in ABSENT and not must_exist:
             return {}
         raise ConfigError(file, 0, f"cannot be read ({reason(error)})") from None
-    require_known(file, tree, ("ignore",), "at the top")
+    _require_known(file, tree, ("ignore", "policy"), "at the top")
     return tree
 
 
-def require_known(file: str, table: dict[str, Any], known: tuple[str, ...], where: str) -> None:
+def _require_known(file: str, table: dict[str, Any], known: tuple[str, ...], where: str) -> None:
     for key in table:
         if key not in known:
             raise ConfigError(file, 0, f"unknown key '{key}' {where}; use {' or '.join(known)}")
@@ -71,7 +78,7 @@ def _tables(file: str, tree: dict[str, Any]) -> list[dict[str, Any]]:
     return tables
 
 
-def patterns_under(file: str, table: dict[str, Any], key: str, default: list[str]) -> list[str]:
+def _patterns_under(file: str, table: dict[str, Any], key: str, default: list[str]) -> list[str]:
     """The patterns under a key that takes one or a list."""
     value = table.get(key, default)
     listed = value if isinstance(value, list) else [value]
@@ -80,16 +87,31 @@ def patterns_under(file: str, table: dict[str, Any], key: str, default: list[str
     return [each.strip() for each in listed]
 
 
+def _forbidden(file: str, tree: dict[str, Any]) -> list[str]:
+    policy = tree.get("policy", {})
+    if not isinstance(policy, dict):
+        raise ConfigError(file, 0, "write the policy as one [policy] table")
+    _require_known(file, policy, ("forbid",), "in [policy]")
+    patterns = _patterns_under(file, policy, "forbid", [])
+    for pattern in patterns:  # One that can match nothing would give a false all-clear.
+        kind, colon, _ = pattern.lower().partition(":")
+        is_whole = bool(colon) != (kind == "shell") or "*" in kind
+        if not (is_whole and any(fnmatchcase(known, kind) for known in KINDS)):
+            forms = ", ".join(kind if kind == "shell" else f"{kind}:*" for kind in KINDS)
+            raise ConfigError(file, 0, f"no capability can match '{pattern}'; they are {forms}")
+    return patterns
+
+
 def _waiver(file: str, table: dict[str, Any]) -> Waiver:
-    require_known(file, table, ("code", "path"), "in [[ignore]]")
+    _require_known(file, table, ("code", "path"), "in [[ignore]]")
     if not table:
         raise ConfigError(file, 0, "an [[ignore]] table needs a code, a path or both")
-    codes = patterns_under(file, table, "code", ["*"])
+    codes = _patterns_under(file, table, "code", ["*"])
     for pattern in codes:
         if not any(fnmatchcase(code, pattern) for code in CATALOG):
             raise ConfigError(file, 0, f"no finding has the code '{pattern}'")
     paths = []
-    for pattern in patterns_under(file, table, "path", ["**"]):
+    for pattern in _patterns_under(file, table, "path", ["**"]):
         parts = [part for part in pattern.replace("\\", "/").split("/") if part not in ("", ".")]
         if ".." in parts:
             raise ConfigError(file, 0, f"the path '{pattern}' leaves the repository")

@@ -1,0 +1,35 @@
+"""What the working tree has that HEAD does not."""
+
+import os
+import shutil
+
+from skilldb.git.runner import Git, split_paths
+from skilldb.git.trees import quoted_object_folder
+
+
+def changed_paths(git: Git) -> list[str]:
+    """The files that are edited, added or deleted, staged or not."""
+    listed = git.run("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules")
+    return [line[3:] for line in split_paths(listed)]
+
+
+def write_tree(git: Git, scratch: str) -> str:
+    """The id of the tree that `git add -A` would commit. Its objects go below `scratch` alone.
+
+    From here on, `git` reads that folder as well as the repository's own.
+    """
+    index = os.path.join(git.folder, git.text("rev-parse", "--git-path", "index").strip())
+    objects = os.path.join(scratch, "objects")
+    os.mkdir(objects)
+    env = {
+        "GIT_INDEX_FILE": os.path.join(scratch, "index"),
+        "GIT_OBJECT_DIRECTORY": objects,
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted_object_folder(git),
+    }
+    if os.path.exists(index):
+        shutil.copy2(index, env["GIT_INDEX_FILE"])  # With its time, by which git judges the files.
+    settings = ("-c", "core.safecrlf=false", "-c", "core.splitIndex=false")
+    git.run(*settings, "-c", f"core.excludesFile={os.devnull}", "add", "-A", feed=b"", **env)
+    tree = git.text(*settings, "write-tree", "--missing-ok", feed=b"", **env).strip()
+    git.env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{objects}"'
+    return tree
