@@ -6,7 +6,9 @@ import json
 import os
 import pickle
 import shutil
+import tomllib
 import typing
+from pathlib import Path
 
 import pytest
 from world import ROOT, skill_text
@@ -100,3 +102,11 @@ def test_two_agents_that_read_one_config_file_each_get_their_own_keys(world):
     found = [store.lookup(lambda db, agent=agent: read(db, agent)) for agent in [*readers] * 2]
     store.close()
     assert found == [("one", True), ("other", True), ("one", False), ("other", False)]
+
+
+def test_a_wheel_holds_every_package():
+    root = Path(skilldb.__file__).parent.parent
+    project = tomllib.loads((root / "pyproject.toml").read_text())
+    folders = (file.parent.relative_to(root) for file in root.glob("skilldb/**/__init__.py"))
+    listed = set(project["tool"]["setuptools"]["packages"])
+    assert {".".join(folder.parts) for folder in folders} <= listed

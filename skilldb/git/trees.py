@@ -10,6 +10,7 @@ from skilldb.git.runner import Git
 EXECUTABLE = "100755"
 LINK = "120000"
 SUBMODULE = "160000"
+ABSENT = "000000"
 
 
 class Blob(NamedTuple):
@@ -19,11 +20,27 @@ class Blob(NamedTuple):
     id: str
 
 
-def list_commit(git: Git, commit: str) -> dict[str, Blob]:
-    """Every file, link and submodule of a commit, by its path from the top of the repository."""
-    listed = git.text("ls-tree", "-r", "-z", "--full-tree", commit)
+Blobs = dict[str, Blob]  # By path from the top of the repository.
+
+
+def list_commits(git: Git, old: str, new: str) -> tuple[Blobs, Blobs, set[str]]:
+    """Every file, link and submodule of each commit, and the paths at which they differ."""
+    with git.start(
+        "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new
+    ) as comparing:
+        listed = git.text("ls-tree", "-r", "-z", "--full-tree", new)
+        differences = os.fsdecode(git.finish(comparing))
     records = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listed)
-    return {path: Blob(mode, blob) for mode, blob, path in records}
+    new_blobs = {path: Blob(mode, blob) for mode, blob, path in records}
+    old_blobs = dict(new_blobs)
+    changed = set()
+    for mode, blob, path in re.findall(r":(\d+) \d+ (\w+) \w+ \w\0([^\0]*)\0", differences):
+        changed.add(path)
+        if mode == ABSENT:
+            del old_blobs[path]
+        else:
+            old_blobs[path] = Blob(mode, blob)
+    return old_blobs, new_blobs, changed
 
 
 def quoted_object_folder(git: Git) -> str:

@@ -51,7 +51,7 @@ def collect(
     The URLs whose identities are `contactable`, or all if that is None, are downloaded afresh.
     The user's home and environment play no part, so that every machine gets the same manifest.
     The exception is the file `netrc`, without which private servers could not be reached.
-    With `only`, skills whose SKILL.md is not in it are left out.
+    With `only`, other files are left out, and so are the skills whose SKILL.md they are.
     """
     env = {"NETRC": netrc} if netrc else {}
     layout = listed_layout(tree.root, tree.own, MARKERS)
@@ -80,7 +80,7 @@ def collect(
 
     coverage = Coverage(tree, _discovered(tree, answer))
     manifest.items.update(records.of_skills(tree, coverage, answer, only))
-    manifest.items.update(records.of_other_files(tree, coverage.other_files()))
+    manifest.items.update(records.of_other_files(tree, coverage.other_files(only)))
     contests = _add_winners(tree, manifest.winners, answer)
     tree.problems = list(dict.fromkeys(tree.problems))
     return Collected(manifest, contests, answer)

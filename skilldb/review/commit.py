@@ -28,12 +28,14 @@ class CommitTree(Tree):
     is_on_disk = False
 
     def __init__(self, root: str, git: Git, supply: Supply, blobs: dict[str, Blob]) -> None:
-        files = [path for path, blob in blobs.items() if blob.mode != SUBMODULE]
+        special = [path for path, blob in blobs.items() if blob.mode in (LINK, SUBMODULE)]
+        self.submodules = {path for path in special if blobs[path].mode == SUBMODULE}
+        files = [path for path in blobs if path not in self.submodules]
         super().__init__(root, files, files)
         self._git = git
         self.blobs = blobs
         self._supply = supply
-        links = [path for path, blob in blobs.items() if blob.mode == LINK]
+        links = [path for path in special if path not in self.submodules]
         self.links = {}  # The target of each link.
         for path, data in self.read_exact(links, _LINK_TARGET_BYTES):
             self.links[path] = os.fsdecode(data)

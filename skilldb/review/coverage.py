@@ -6,13 +6,13 @@ case. What discovery finds is added to that.
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from skilldb.errors import ConfigError
 from skilldb.model.layout import PROJECT_FILE, folder_of
 from skilldb.parse.formats import dig, read_json
-from skilldb.paths import native, upward
+from skilldb.paths import native
 from skilldb.review import LOCK_FILE
 from skilldb.review.path_shapes import (
     MARKERS,
@@ -53,17 +53,17 @@ class Coverage:
         for path in shapes.plugin_folders:
             self._cover_plugins(path)
 
-    def other_files(self) -> list[str]:
+    def other_files(self, only: Container[str] | None) -> list[str]:
         """The covered files and links that lie in no skill."""
-        found = []
-        holders: dict[str, bool] = {}
-        for path in self._files - {LOCK_FILE}:
-            folder = folder_of(path)
-            if folder not in holders:
-                holders[folder] = any(above in self.skills for above in (*upward(folder), ""))
-            if not holders[folder]:
-                found.append(path)
-        return sorted(found)
+        paths = [path for path in self._files if only is None or path in only]
+        return sorted(path for path in paths if path != LOCK_FILE and not self._is_in_skill(path))
+
+    def _is_in_skill(self, path: str) -> bool:
+        while path:
+            path = folder_of(path)
+            if path in self.skills:
+                return True
+        return False
 
     def _add_skill(self, file: str) -> None:
         folder, _, name = file.rpartition("/")
@@ -84,15 +84,14 @@ class Coverage:
         files = tree.below(real) or ([real] if tree.has(real) else [])
         self._files.update(files)
         for file in files:
-            if is_skill_file(file):  # It may lie in a submodule.
+            if file[-1] in "dD" and is_skill_file(file):  # It may lie in a submodule.
                 self._add_skill(file)
-        for file in files:
-            if folder_of(file) not in self.skills and tree.link(file):
-                self._cover_link(file)
+        for link in filter(tree.link, files):
+            self._cover_link(link)
 
     def _cover_link(self, link: str) -> None:
         """A link within a skill is followed when that skill's files are listed."""
-        if not any(folder in self.skills for folder in upward(folder_of(link))):
+        if not self._is_in_skill(link):
             self._tree.note_if_unguarded(link)
             self._cover(link)
 

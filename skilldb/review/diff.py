@@ -8,7 +8,6 @@ makes of the working tree.
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from tempfile import TemporaryDirectory
 
 from skilldb import limits
@@ -19,7 +18,7 @@ from skilldb.git import uncommitted
 from skilldb.git.partial import Supply
 from skilldb.git.revisions import CommitRange, commit_range
 from skilldb.git.runner import Git
-from skilldb.git.trees import SUBMODULE, list_commit
+from skilldb.git.trees import list_commits
 from skilldb.lookup.query import Query
 from skilldb.model.problems import problem
 from skilldb.review import LOCK_FILE, lockfile
@@ -28,7 +27,7 @@ from skilldb.review.commit import CommitTree
 from skilldb.review.details import with_details
 from skilldb.review.gate import repository_root
 from skilldb.review.records import add_capabilities
-from skilldb.review.selection import files_that_matter, may_matter, worth_fetching
+from skilldb.review.selection import Selection, may_matter, select, worth_fetching
 from skilldb.text import decode
 
 _SUBMODULE_FIX = "review the submodule's change in its own repository"
@@ -48,14 +47,14 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
             edited = pool.submit(uncommitted.changed_paths, git)
         supply = Supply(git, commits, query.context.offline)
         trees = commits._replace(new=uncommitted.write_tree(git, scratch)) if worktree else commits
-        old, new, wanted = _check_out(git, supply, trees, os.path.realpath(scratch))
+        old, new, selection = _check_out(git, supply, trees, os.path.realpath(scratch))
         try:
-            before, after = _manifests(old, new, wanted)
+            before, after = _manifests(old, new, selection)
         except ConfigError as error:
             place = "" if worktree else f"{commits.new[:12]}:"
             raise ConfigError(place + new.relative(error.path), error.line, error.cause) from None
         differences = with_details(git, commits, old, new, gains_first(compare(before, after)))
-        if edited and (paths := [p for p in edited.result() if may_matter(new, p, after.items)]):
+        if edited and (paths := [p for p in edited.result() if may_matter(new, p)]):
             query.warn([problem("uncommitted", git.folder, 0, f"{len(paths):,}")])
 
     query.warn(each for each in new.problems if each.unseen)
@@ -64,10 +63,14 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
     return differences
 
 
-def _manifests(old: CommitTree, new: CommitTree, wanted: set[str]) -> tuple[Manifest, Manifest]:
+def _manifests(old: CommitTree, new: CommitTree, selection: Selection) -> tuple[Manifest, Manifest]:
     """Both sides, with the capabilities of whatever differs."""
+    wanted = None if selection.landmarks is None else selection.files | selection.changed
     before = _collect_without_broken_configs(old, wanted)
     after = collect(new, contactable=(), only=wanted).manifest
+    if not selection.has_rivals:
+        before.winners.clear()
+        after.winners.clear()
     _add_downloads(old, before, new, after)
     keys = before.items.keys() | after.items.keys()
     differing = {key for key in keys if _differs(key, before, after)}
@@ -83,28 +86,25 @@ def _differs(key: str, before: Manifest, after: Manifest) -> bool:
 
 def _check_out(
     git: Git, supply: Supply, trees: CommitRange, scratch: str
-) -> tuple[CommitTree, CommitTree, set[str]]:
-    """Both commits, with the files that discovery needs copied below `scratch`, and their paths."""
-    with ThreadPoolExecutor() as pool:
-        old_blobs, new_blobs = pool.map(partial(list_commit, git), trees)
-    changed = old_blobs.items() ^ new_blobs.items()
-    changed_paths = {path for path, _ in changed}
+) -> tuple[CommitTree, CommitTree, Selection]:
+    """Both commits, with the files that discovery needs copied below `scratch`."""
+    old_blobs, new_blobs, changed = list_commits(git, *trees)
     if supply.missing:
-        supply.prefetch(
-            worth_fetching(old_blobs, changed_paths) | worth_fetching(new_blobs, changed_paths)
-        )
+        supply.prefetch(worth_fetching(old_blobs, changed) | worth_fetching(new_blobs, changed))
     old = CommitTree(os.path.join(scratch, "old"), git, supply, old_blobs)
     new = CommitTree(os.path.join(scratch, "new"), git, supply, new_blobs)
 
-    submodules = {path: _SUBMODULE_FIX for path, blob in changed if blob.mode == SUBMODULE}
-    wanted = files_that_matter(old, new, changed_paths)
+    submodules = dict.fromkeys(changed & (old.submodules | new.submodules), _SUBMODULE_FIX)
+    selection = select(old, new, changed)
     for tree in (old, new):
         tree.unseen_folders = submodules
-        tree.copy_out(wanted)
-    return old, new, wanted
+        tree.copy_out(selection.files)
+        if selection.landmarks is not None:
+            tree.own = [path for path in selection.landmarks if tree.has_file(path)]
+    return old, new, selection
 
 
-def _collect_without_broken_configs(tree: CommitTree, wanted: set[str]) -> Manifest:
+def _collect_without_broken_configs(tree: CommitTree, wanted: set[str] | None) -> Manifest:
     """Drop each broken config file, so that the commit which mends it can be reviewed."""
     while True:
         try:

@@ -6,7 +6,7 @@ touches few. Choosing too many files only costs time, so every test here errs on
 
 import os
 import re
-from collections.abc import Container
+from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.git.trees import LINK, SUBMODULE, Blob
@@ -20,6 +20,9 @@ from skilldb.review.path_shapes import Shapes, is_command, is_config, is_skill_f
 from skilldb.text import decode
 
 _MANIFESTS = ("plugin.json", "marketplace.json")
+_READ_ENDINGS = (".md", ".MD", ".Md", ".mD", ".json", ".jsonc", ".yaml", ".yml", ".toml", "ignore")
+# Looking for rivals reads every header. In a larger repository, only an edit to one calls for it.
+_SKILLS_ALWAYS_SEARCHED = 1000
 _NAMES_WORTH_A_SEARCH = 100  # With more touched names than this, every skill is taken.
 # A header with a numeric escape, an escaped line end or a NUL (as in UTF-16) could spell any name.
 _COULD_SPELL_ANY_NAME = (re.compile(rb"\\[xuU\r\n]"), re.compile(rb"\0"))
@@ -28,13 +31,23 @@ _BETWEEN_WORDS = rb"(?:\\[a-zA-Z0]|[^A-Za-z0-9])+?"
 _END_OF_WORD = rb"(?![A-Za-z0-9])"
 
 
-def files_that_matter(old: CommitTree, new: CommitTree, changed: set[str]) -> set[str]:
-    """Config files, the SKILL.md of each skill that is touched, and those of its namesakes."""
-    paths = old.blobs.keys() | new.blobs.keys()
+class Selection(NamedTuple):
+    """What a comparison looks at."""
+
+    changed: set[str]
+    files: set[str]  # Those to copy out: config files, touched skills and their namesakes.
+    landmarks: set[str] | None  # The paths from which to look for sources. None for all.
+    has_rivals: bool = True  # If not, who wins a name is unknown, though it cannot have changed.
+
+
+def select(old: CommitTree, new: CommitTree, changed: set[str]) -> Selection:
+    paths = [path for path in (*new.blobs, *changed) if path.endswith(_READ_ENDINGS)]
+    paths += [*old.links, *new.links]
     skills = {path for path in paths if is_skill_file(path)}
-    configs = {path for path in paths - skills if _steers_discovery(path)}
+    others = set(paths) - skills
+    configs = {path for path in others if _steers_discovery(path)}
     # A command competes by its path alone, so it is always looked at.
-    commands = {path for path in paths - skills if "ommand" in path and is_command(path)}
+    commands = {path for path in others if "ommand" in path and is_command(path)}
     touched = {""}  # The changed paths, and every folder above them.
     for path in changed:
         touched.update(upward(path))
@@ -60,22 +73,43 @@ def files_that_matter(old: CommitTree, new: CommitTree, changed: set[str]) -> se
 
     # A change to a config file or a link can alter where any skill is found.
     if changed & (configs | old.links.keys() | new.links.keys()):
-        return configs | commands | skills
-    rivals = _namesakes(old, new, wanted & skills | changed & commands, skills)
-    return configs | commands | wanted | rivals
+        return Selection(changed, configs | commands | skills, landmarks=None)
+    edited = wanted & skills | changed & commands
+    has_rivals = len(skills) <= _SKILLS_ALWAYS_SEARCHED or not _only_bodies_differ(old, new, edited)
+    files = configs | commands | wanted
+    if has_rivals:
+        files |= _namesakes(old, new, edited, skills)
+    # Outside an agent's folder, a skill may be what makes a relative `paths` entry a source.
+    loose = {path for path in skills if path[0] != "." and "/." not in path}
+    landmarks = {*files, *changed, *loose, *old.links, *new.links}
+    return Selection(changed, files, landmarks, has_rivals)
+
+
+def _only_bodies_differ(old: CommitTree, new: CommitTree, paths: set[str]) -> bool:
+    """Then every agent makes the same of these files as before."""
+    before, after = (
+        {path: parse(data)._replace(body="") for path, data in tree.read(paths)}
+        for tree in (old, new)
+    )
+    return before == after
 
 
 def _steers_discovery(path: str) -> bool:
     return is_config(path) or path.endswith(_MANIFESTS)
 
 
-def may_matter(tree: CommitTree, path: str, locked: Container[str]) -> bool:
+def may_matter(tree: CommitTree, path: str) -> bool:
     """Whether an edit to this path could be a change to a skill."""
-    if is_skill_file(path) or _steers_discovery(path) or path in locked or path == PROJECT_FILE:
+    if is_skill_file(path) or _steers_discovery(path) or path == PROJECT_FILE:
         return True
     shapes = Shapes([path])
-    above = (os.path.join(folder, SKILL_FILE) for folder in upward(folder_of(path)))
-    return bool(shapes.loaded_folders or shapes.plugin_folders) or any(map(tree.blobs.get, above))
+    if shapes.loaded_folders or shapes.plugin_folders:
+        return True
+    above = {*upward(folder_of(path)), ""}
+    signs = [os.path.join(folder, SKILL_FILE) for folder in above]
+    signs += [f"{folder}/.claude-plugin/plugin.json" for folder in above]
+    targets = {tree.resolve(link) for link in tree.links if is_config(folder_of(folder_of(link)))}
+    return any(map(tree.has_file, signs)) or not targets.isdisjoint({path, *above} - {""})
 
 
 def worth_fetching(blobs: dict[str, Blob], changed: set[str]) -> set[str]:

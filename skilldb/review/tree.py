@@ -136,6 +136,9 @@ class Tree(ABC):
         end = bisect_left(self._sorted, folder + "0")  # "0" is the character after "/".
         return self._sorted[start:end]
 
+    def has_file(self, real: str) -> bool:
+        return real in self._paths
+
     def has(self, real: str | None) -> bool:
         """Whether git has a file at this real path, or any below it."""
         if real is None:

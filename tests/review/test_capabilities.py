@@ -27,7 +27,7 @@ def capabilities(world):
         ("hooks:\n  Stop:\n  - hooks: [{type: command, command: x}]\n", "", ["hook:Stop"]),
         ("", "Branch: !`git branch`\n", ["shell"]),
         ("", "```!\nls\n```\n", ["shell"]),
-        ("", "See https://me:pw@A.Example:8/x, (http://b.org).\n", ["host:a.example", "host:b.org"]),
+        ("", "https://me:pw@A.Example:8/x, (http://b.org).\n", ["host:a.example", "host:b.org"]),
     ],
 )  # fmt: skip
 def test_the_facts_of_a_skill_file(world, header, body, expected):
