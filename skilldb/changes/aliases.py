@@ -1,7 +1,6 @@
 """Reporting once what happened to one real skill, however many paths lead to it."""
 
-import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Protocol, Self, TypeVar
 
 from skilldb.changes.differences import Difference
@@ -55,12 +54,12 @@ class _Logged(Protocol):
 Row = TypeVar("Row", bound=_Logged)
 
 
-def merge_logged(rows: Iterable[Row]) -> list[Row]:
+def merge_logged(rows: Iterable[Row], real: Callable[[str], str]) -> list[Row]:
     """One row for those that say the same of one real file. Each source logs what it sees."""
     merged: list[Row] = []
     latest: dict[Hashable, int] = {}
     for row in rows:
-        key = (os.path.realpath(row.location), row.content)
+        key = (real(row.location), row.content)
         first = merged[latest[key]] if key in latest else None
         # The same again at the same path is another event: an edit was undone and made anew.
         if first is None or row.location in (first.location, *first.also_at):

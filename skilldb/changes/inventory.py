@@ -4,12 +4,16 @@ A file is hashed again only if its stamp has changed. What differs from the last
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
+from skilldb import limits
+from skilldb.fs.reading import read_bytes, sha256
+from skilldb.parse.capabilities import is_binary, is_script
 from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import describe
 from skilldb.changes.editors import is_editor_file
 from skilldb.changes.manifest import key_of
-from skilldb.fs.skill_files import Files, FileState, list_files, reusable_hashes
+from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Files, FileState, list_files, reusable_hashes
 from skilldb.fs.stamps import UNSETTLED, Snapshot
 from skilldb.lookup.answer import Answer
 from skilldb.model import faults
@@ -19,7 +23,7 @@ from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Skill
 from skilldb.model.source import Source
 from skilldb.paths import within
-from skilldb.store import inventories
+from skilldb.store import file_texts, inventories
 from skilldb.store.database import Database
 from skilldb.store.events import add_source_pass
 from skilldb.store.inventories import Inventory
@@ -60,7 +64,36 @@ def take(
         found[key] = (skill, files)
     if updated:
         _record(database, answer, by_key, stored, updated, editor_files)
+    _keep_texts(database, [each for each in found.values() if is_foreign(each[0])])
     return found, problems
+
+
+def is_foreign(skill: Skill) -> bool:
+    """Whether it is a plugin's or a download, and so holds none of the user's secrets."""
+    return skill.origin.kind in ("plugin", "url")
+
+
+def _keep_texts(database: Database, skills: list[tuple[Skill, Files]]) -> None:
+    """Store their scripts and Markdown files, so that the log can show what those said."""
+    paths = {}
+    for skill, files in skills:
+        for name, state in files.items():
+            is_text = name.lower().endswith(".md") or is_script(name, b"", state.executable)
+            if is_text and state.sha256 and name != SKILL_FILE and not state.link:
+                paths[state.sha256] = (skill, name)
+    contents = {}
+    for digest in file_texts.lacking(database, paths) if paths else ():
+        skill, name = paths[digest]
+        top = skill.origin.plugin or skill.origin.path
+        path = os.path.join(skill.directory, name)
+        is_own = DEPENDENCY_FOLDERS.isdisjoint(name.split("/"))
+        if is_own and os.path.realpath(path) == os.path.realpath(top) + path.removeprefix(top):
+            with suppress(OSError):
+                data = read_bytes(path, limits.KEPT_FILE_BYTES)
+                if sha256(data) == digest and not is_binary(data):
+                    contents[digest] = data
+    if contents:
+        file_texts.add(database, contents)
 
 
 def _as_files(command: Skill) -> Files:
@@ -187,11 +220,25 @@ def _from_before_moves(
         if earlier_folder is not None:
             earlier = skill.replace(file=skill.file._replace(folder=earlier_folder))
             earlier_keys[key_of(skill)] = key_of(earlier)
+        elif earlier_key := _in_earlier_version(database, skill):
+            earlier_keys[key_of(skill)] = earlier_key
     old = inventories.load(database, set(earlier_keys.values()))
     inherited = {key: old[earlier] for key, earlier in earlier_keys.items() if earlier in old}
     # If kept, they would be taken for the last known files of a skill that moves back.
     left_behind = [key for key, was in old.items() if not os.path.exists(was.folder)]
     return inherited, left_behind
+
+
+def _in_earlier_version(database: Database, skill: Skill) -> str | None:
+    """The key that a cached plugin's skill had before an update gave it another folder."""
+    plugin = skill.origin.plugin
+    if not plugin or f"{os.sep}plugins{os.sep}cache{os.sep}" not in plugin:
+        return None
+    versions, inside = os.path.dirname(plugin) + os.sep, key_of(skill).removeprefix(plugin)
+    for key in inventories.keys_below(database, versions):
+        if os.sep + key.removeprefix(versions).partition(os.sep)[2] == (inside or os.sep):
+            return key
+    return None
 
 
 def _events(skill: Skill, versions: FilesBeforeAndAfter, seen_before: bool) -> Iterator[Event]:

@@ -20,6 +20,12 @@ _DIFFERENCES = {
 
 # A rule stands for all of its results, so these replace the catalogue's texts that hold a detail.
 _GENERAL_CAUSES = {
+    "origin-not-allowed": "the policy does not allow a skill's origin",
+    "record-without-folder": "an installer's record names a skill that is not there",
+    "plugin-behind": "a plugin's copy differs from its marketplace's clone",
+    "bad-record": "an installer's record cannot be read",
+    "no-history": "git's history cannot be read",
+    "history-not-in-clone": "a partial clone lacks past versions of files",
     "forbidden": "a skill has a capability that the policy forbids",
     "uncommitted": "uncommitted edits to skills are left out",
     "not-in-clone": "a partial clone lacks files that the comparison needs",

@@ -17,7 +17,7 @@ class Supply:
     def __init__(self, git: Git, commits: Iterable[str], offline: bool) -> None:
         self._git = git
         self._offline = offline
-        self._remote = _promising_remote(git)
+        self._remote = promising_remote(git)
         self.missing: set[str] = set()
         self.refused: set[str] = set()  # Those that were wanted while offline.
         if offline:
@@ -43,7 +43,7 @@ class Supply:
         return set(ids)
 
 
-def _promising_remote(git: Git) -> str | None:
+def promising_remote(git: Git) -> str | None:
     pattern = r"^(remote\..*\.promisor|extensions\.partialclone)$"
     for line in git.attempt("config", "--get-regexp", pattern).splitlines():
         key, _, value = line.partition(" ")

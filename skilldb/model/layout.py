@@ -63,3 +63,15 @@ def as_text(name: str) -> str:
 def depth_of(folder: str) -> int:
     """How many folders lie between the source and the file."""
     return skill_path(folder).count("/")
+
+
+def is_skill_file(path: str) -> bool:
+    """On a disk that ignores letter case, skill.md loads too."""
+    return path[-9:].casefold() in ("/skill.md", "skill.md")
+
+
+def name_by_path(path: str) -> str:
+    """The name that its path gives a SKILL.md or a command."""
+    if is_skill_file(path):
+        return as_text(os.path.basename(os.path.dirname(path)))
+    return as_text(os.path.basename(path).removesuffix(".md"))

@@ -151,6 +151,34 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     ),
     "forbidden": (ERROR, "the policy forbids {}", "remove it, or have the policy allow it"),
     "not-listed": (ERROR, "git cannot list the files here ({})", "make `git status` work"),
+    # Origins and history.
+    "origin-not-allowed": (
+        ERROR,
+        "the policy does not allow its origin, {}",
+        "remove the skill, or add its origin to the policy",
+    ),
+    "record-without-folder": (
+        WARNING,
+        "it records the skill '{}', which is not there",
+        "install it again, or remove the entry",
+    ),
+    "plugin-behind": (
+        WARNING,
+        "this copy of the plugin differs from its marketplace's clone at {}",
+        "update the plugin, or install it again",
+    ),
+    "bad-record": (WARNING, "this installer's record cannot be read ({})", "repair or remove it"),
+    "no-history": (ERROR, "git's history cannot be read ({})", "make `git log` work here"),
+    "shallow-history": (
+        WARNING,
+        "this clone is shallow, so the beginning of its history is unknown",
+        "run `git fetch --unshallow`",
+    ),
+    "history-not-in-clone": (
+        ERROR,
+        "this partial clone lacks past versions of files ({}), so they were not seen",
+        "use a full clone",
+    ),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
     "agents-differ": (WARNING, "{}", "choose with --agent"),
@@ -181,6 +209,7 @@ _BLIND = frozenset(
         *("script-header", "too-large", "unreadable", "source-too-large"),
         *("leaves-repository", "remote-failed", "not-fetched", "not-checked-out"),
         *("bad-config", "not-listed", "not-in-clone"),
+        *("no-history", "shallow-history", "history-not-in-clone"),
     }
 )
 

@@ -12,7 +12,7 @@ from skilldb.model.layout import SINGLE_FILE, location
 from skilldb.model.source import Source, SourceKind
 
 SkillState = Literal["loaded", "repaired", "skipped"]
-SkillStatus = Literal["active", "shadowed", "skipped", "disabled", "deferred"]
+SkillStatus = Literal["active", "shadowed", "skipped", "disabled", "deferred", "unread", "removed"]
 Invoker = Literal["both", "model", "user"]
 Permission = Literal["allow", "ask", "deny"]
 
@@ -21,6 +21,9 @@ SHADOWED: Final = "shadowed"
 SKIPPED: Final = "skipped"
 DISABLED: Final = "disabled"
 DEFERRED: Final = "deferred"
+# Only audits give these two.
+UNREAD: Final = "unread"  # It lies where no agent looks.
+REMOVED: Final = "removed"
 
 
 class SkillFile(NamedTuple):
@@ -217,6 +220,16 @@ class _CarriedText(TextStore):
     def load(self, skills: Sequence[Skill]) -> Iterator[SkillText]:
         if self._text is None:
             raise SkilldbError(self._failure)
+        yield self._text
+
+
+class GivenText(TextStore):
+    """The text of a skill that is no longer on the disk."""
+
+    def __init__(self, text: SkillText) -> None:
+        self._text = text
+
+    def load(self, skills: Sequence[Skill]) -> Iterator[SkillText]:
         yield self._text
 
 

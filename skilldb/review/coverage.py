@@ -14,11 +14,8 @@ from skilldb.model.layout import PROJECT_FILE, folder_of
 from skilldb.parse.formats import dig, read_json
 from skilldb.paths import native
 from skilldb.review import LOCK_FILE
-from skilldb.review.path_shapes import (
-    MARKERS,
-    Shapes,
-    is_skill_file,
-)
+from skilldb.review.path_shapes import MARKERS, Shapes
+from skilldb.model.layout import is_skill_file
 from skilldb.review.tree import OUTSIDE, Tree
 
 _LOADED_FOLDERS = ("skills", "skill", "commands", "command")

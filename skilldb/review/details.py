@@ -13,7 +13,8 @@ from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.parse.capabilities import is_binary, is_script
 from skilldb.paths import upward
 from skilldb.review.commit import CommitTree
-from skilldb.review.path_shapes import is_config, is_skill_file
+from skilldb.review.path_shapes import is_config
+from skilldb.model.layout import is_skill_file
 from skilldb.review.records import path_of
 from skilldb.text import decode
 

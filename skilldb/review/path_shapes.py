@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from skilldb import agents
+from skilldb.model.layout import is_skill_file
 
 MARKERS = frozenset(agents.markers())
 _MARKERS = "|".join(re.escape(marker) for marker in sorted(MARKERS))
@@ -24,11 +25,6 @@ def is_config(path: str) -> bool:
     """Whether this is an agent's config file or config folder, or lies directly in that folder."""
     # The first search is much quicker than the second, and rules out most paths.
     return bool(_ANY_MARKER.search(path) and _CONFIG_PATH.search(path))
-
-
-def is_skill_file(path: str) -> bool:
-    """On a disk that ignores letter case, skill.md loads too."""
-    return path[-9:].casefold() in ("/skill.md", "skill.md")
 
 
 def is_command(path: str) -> bool:

@@ -13,7 +13,8 @@ from skilldb.model.layout import ROOT, as_text, skill_path
 from skilldb.model.skill import SkillFile
 from skilldb.parse.capabilities import of_file
 from skilldb.review.coverage import Coverage
-from skilldb.review.path_shapes import is_command, is_skill_file
+from skilldb.review.path_shapes import is_command
+from skilldb.model.layout import is_skill_file
 from skilldb.review.tree import Member, Tree
 
 _BATCH = 50

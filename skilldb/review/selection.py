@@ -16,7 +16,8 @@ from skilldb.parse.header import parse
 from skilldb.paths import upward
 from skilldb.review import LOCK_FILE
 from skilldb.review.commit import CommitTree
-from skilldb.review.path_shapes import Shapes, is_command, is_config, is_skill_file
+from skilldb.review.path_shapes import Shapes, is_command, is_config
+from skilldb.model.layout import is_skill_file, name_by_path
 from skilldb.text import decode
 
 _MANIFESTS = ("plugin.json", "marketplace.json")
@@ -133,7 +134,7 @@ def _namesakes(old: CommitTree, new: CommitTree, touched: set[str], skills: set[
     """At least the skills that share a name with a touched one, found without parsing them all."""
     if not touched:
         return set()
-    names = {_folder_name(path) for path in touched}
+    names = {name_by_path(path) for path in touched}
     for tree in (old, new):
         names.update(parse(data).name or "" for _, data in tree.read(touched))
     if len(names) > _NAMES_WORTH_A_SEARCH:
@@ -144,17 +145,10 @@ def _namesakes(old: CommitTree, new: CommitTree, touched: set[str], skills: set[
     linked = {old.resolve(link) for link in old.links} | {new.resolve(link) for link in new.links}
     found = set()
     for path in skills & new.blobs.keys():
-        is_named_alike = path in matching or _folder_name(path) in names
+        is_named_alike = path in matching or name_by_path(path) in names
         if is_named_alike or folder_of(path) in linked:
             found.add(path)
     return found
-
-
-def _folder_name(path: str) -> str:
-    """The name that a path gives a skill or a command."""
-    if is_skill_file(path):
-        return os.path.basename(folder_of(path))
-    return os.path.basename(path).removesuffix(".md")
 
 
 def _headers_that_mention(tree: CommitTree, names: set[str], paths: set[str]) -> set[str]:

@@ -11,7 +11,8 @@ from skilldb.fs.skill_files import Files, FileState
 from skilldb.git.checkout import Checkout
 from skilldb.model.layout import SKILL_FILE, folder_of
 from skilldb.review import LOCK_FILE
-from skilldb.review.path_shapes import is_command, is_config, is_skill_file
+from skilldb.review.path_shapes import is_command, is_config
+from skilldb.model.layout import is_skill_file
 from skilldb.review.tree import Tree
 
 _HASH_BATCH = 100

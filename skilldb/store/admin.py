@@ -54,6 +54,8 @@ def distrust(database: Database) -> None:
         core.execute(update(sources).values(parser=READ_ANEW, paths=b"", kinds=b"", stamps=b""))
         core.execute(update(configs).values(digest=""))
         core.execute(update(inventories).values(paths=b"", stamps=b""))
+        for table in (schema.git_tips, schema.git_commits, schema.derived):
+            core.execute(delete(table))
         clear_search(database)
         database.raw.execute("REINDEX")
 

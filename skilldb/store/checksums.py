@@ -9,7 +9,7 @@ from zlib import crc32
 
 from skilldb.store.database import Database
 
-HISTORY_TABLES = ("passes", "changes", "inventories", "files", "baselines")
+HISTORY_TABLES = ("passes", "changes", "inventories", "files", "baselines", "uses", "transcripts")
 REMOTE_TABLES = ("remote_sources", "remote_entries", "remote_files")
 
 # Joining each column in SQL is three times as fast as fetching the rows.

@@ -20,7 +20,11 @@ from skilldb.store.schema import (
     baselines,
     changes,
     configs,
+    derived,
     diagnostics,
+    file_texts,
+    files,
+    git_tips,
     inventories,
     passes,
     remote_entries,
@@ -29,9 +33,11 @@ from skilldb.store.schema import (
     skills,
     sources,
     texts,
+    uses,
 )
 
 _BATCH_ROWS = 1000
+_TEXTS = ((texts, skills), (file_texts, files))  # Each with the table of what is current.
 # A quota or a limit on file size shows as a failed write, and a lack of inodes as a failed open.
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
@@ -132,22 +138,27 @@ def _is_old_event(before: float) -> ColumnElement[bool]:
     return changes.c.pass_id.in_(select(passes.c.id).where(passes.c.at < before))
 
 
-def _is_unneeded_text(before: float, kept_events: ColumnElement[bool]) -> ColumnElement[bool]:
-    """The old texts that no current skill and none of the kept events refers to."""
-    needed = [select(skills.c.sha256).where(skills.c.sha256.is_not(None))]
+def _is_unneeded(
+    table: Table, holder: Table, before: float, kept_events: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """The old texts that no row of `holder` and none of the kept events refers to."""
+    needed = [select(holder.c.sha256).where(holder.c.sha256.is_not(None))]
     for column in (changes.c.sha256, changes.c.previous_sha256):
         needed.append(select(column).where(column.is_not(None), kept_events))
-    return texts.c.sha256.not_in(union(*needed)) & (texts.c.stored_at < before)
+    return table.c.sha256.not_in(union(*needed)) & (table.c.stored_at < before)
 
 
 def count_old_history(database: Database, before: float) -> tuple[int, int]:
     """How many events and texts `prune_history` would drop."""
     is_old = _is_old_event(before)
-    events = select(func.count()).select_from(changes).where(is_old)
-    unneeded = select(func.count()).select_from(texts).where(_is_unneeded_text(before, ~is_old))
-    core = database.core
+
+    def count(table: Table, condition: ColumnElement[bool]) -> int:
+        query = select(func.count()).select_from(table).where(condition)
+        return database.core.execute(query).scalar_one()
+
     with database.reading():
-        return core.execute(events).scalar_one(), core.execute(unneeded).scalar_one()
+        unneeded = [count(table, _is_unneeded(table, by, before, ~is_old)) for table, by in _TEXTS]
+        return count(changes, is_old), sum(unneeded)
 
 
 def prune_history(database: Database, before: float, room: Room) -> tuple[int, int]:
@@ -155,11 +166,23 @@ def prune_history(database: Database, before: float, room: Room) -> tuple[int, i
     events = _delete_in_batches(database, changes, _is_old_event(before), room)
     # An old event that there was no room to drop still needs its text and its pass.
     any_event = changes.c.id.is_not(None)
-    unneeded = _delete_in_batches(database, texts, _is_unneeded_text(before, any_event), room)
+    unneeded = 0
+    for table, holder in _TEXTS:
+        condition = _is_unneeded(table, holder, before, any_event)
+        unneeded += _delete_in_batches(database, table, condition, room)
     has_events = exists().where(changes.c.pass_id == passes.c.id)
     is_current = passes.c.id.in_(select(sources.c.generation))
     is_unneeded_pass = (passes.c.at < before) & ~has_events & ~is_current
     _delete_in_batches(database, passes, is_unneeded_pass, room)
+    _delete_in_batches(database, uses, uses.c.at < before, room)
+    with room.permitting(), database.writing():
+        # These are made again when they are next needed.
+        database.core.execute(delete(derived))
+        database.core.execute(delete(git_tips).where(git_tips.c.at < before))
+        database.raw.execute(
+            "DELETE FROM git_commits WHERE key NOT IN"
+            " (SELECT value FROM git_tips, json_each(git_tips.commits))"
+        )
     return events, unneeded
 
 

@@ -15,7 +15,7 @@ from skilldb.errors import DamagedDatabaseError, DatabaseError, SkilldbError
 if TYPE_CHECKING:
     import sqlalchemy
 
-REVISION = "0002"
+REVISION = "0003"
 APPLICATION_ID = 0x736B6462  # "skdb"
 OLDEST_SQLITE = (3, 32)
 # SQLITE_ERROR is what a missing table or column gives. The full check then has the last word.

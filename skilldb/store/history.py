@@ -3,24 +3,25 @@
 `events.py` writes the log."""
 
 import json
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Table, or_, select
+from sqlalchemy import ColumnElement, Row, Table, func, or_, select
 
 from skilldb.model.layout import location
 from skilldb.paths import native
 from skilldb.store import texts
+from skilldb.store.columns import json_list
 from skilldb.store.database import Database
 from skilldb.store.events import overlapping
 from skilldb.store.schema import changes, files, inventories, passes, skills, sources
+from skilldb.store.schema import texts as text_table
 from skilldb.text import well_formed
 
+_TEXTS_AT_ONCE = 200
 
-def _select(
-    database: Database, *conditions: ColumnElement[bool], limit: int | None = None
-) -> Sequence[Row[Any]]:
+
+def _select(database: Database, *conditions: ColumnElement[bool]) -> Sequence[Row[Any]]:
     """The events that meet all the conditions, newest first."""
     columns = [*passes.columns, *changes.columns]
     without_ids = [column for column in columns if column.name not in ("id", "pass_id")]
@@ -29,7 +30,6 @@ def _select(
         .join_from(passes, changes)
         .where(*conditions)
         .order_by(changes.c.id.desc())
-        .limit(limit)
     )
     return database.core.execute(query).all()
 
@@ -40,12 +40,7 @@ def _is_news() -> ColumnElement[bool]:
 
 
 def log(
-    database: Database,
-    scope: tuple[str | None, Collection[str]] | None,
-    name: str | None,
-    since: float | None,
-    until: float | None,
-    limit: int | None,
+    database: Database, scope: tuple[str | None, Collection[str]] | None, name: str | None
 ) -> Sequence[Row[Any]]:
     """The events for `skilldb log`. `scope` is a repository and some sources, or None for all."""
     conditions = [_is_news()]
@@ -60,11 +55,7 @@ def log(
         name = well_formed(name)
         named = (changes.c.name == name) | (changes.c.previous_name == name)
         conditions.append(named | (changes.c.folder == native(name)))
-    if since is not None:
-        conditions.append(passes.c.at >= since)
-    if until is not None:
-        conditions.append(passes.c.at <= until)
-    return _select(database, *conditions, limit=limit)
+    return _select(database, *conditions)
 
 
 def of_skill(database: Database, source: str, folder: str, name: str) -> Sequence[Row[Any]]:
@@ -74,35 +65,65 @@ def of_skill(database: Database, source: str, folder: str, name: str) -> Sequenc
     return _select(database, nearby, related, _is_news())
 
 
-def _hash_starts_with(table: Table, prefix: str) -> ColumnElement[bool]:
-    """Written as a range, so that the index is used. "g" sorts after every hex digit."""
-    return (table.c.sha256 >= prefix) & (table.c.sha256 < prefix + "g")
+def _has_hash(table: Table, hashes: str | Collection[str] | None) -> ColumnElement[bool]:
+    """One of these hashes, one that starts with this text, or with None any at all."""
+    if hashes is None:
+        return table.c.sha256.is_not(None)
+    if isinstance(hashes, str):
+        # Written as a range, so that the index is used. "g" sorts after every hex digit.
+        return (table.c.sha256 >= hashes) & (table.c.sha256 < hashes + "g")
+    listed = func.json_each(json_list(hashes)).table_valued("value")
+    return table.c.sha256.in_(select(listed.c.value))
 
 
-def with_hash(database: Database, prefix: str) -> Sequence[Row[Any]]:
-    """The events that left a file with a hash that starts with `prefix`."""
-    return _select(database, _hash_starts_with(changes, prefix))
+def with_hash(database: Database, hashes: str | Collection[str] | None) -> Sequence[Row[Any]]:
+    """The events that left a file with such a hash. With None, those about any SKILL.md."""
+    conditions = [_has_hash(changes, hashes)]
+    if hashes is None:
+        conditions.append(changes.c.file.is_(None))
+    return _select(database, *conditions)
 
 
-def current_with_hash(database: Database, prefix: str) -> list[tuple[str, str, str]]:
-    """The skill, file and hash of what is indexed now, even if the log of it was pruned."""
-    indexed = (
-        select(sources.c.path, skills.c.folder, skills.c.sha256)
+def current_skills(
+    database: Database, hashes: str | Collection[str] | None
+) -> list[tuple[str, str | None, str]]:
+    """The location, name and hash of what is indexed now, even if the log of it was pruned."""
+    query = (
+        select(sources.c.path, skills.c.folder, skills.c.name, skills.c.sha256)
         .join_from(skills, sources)
-        .where(_hash_starts_with(skills, prefix))
+        .where(_has_hash(skills, hashes))
     )
-    scanned = (
+    rows = database.core.execute(query)
+    return [(location(source, folder), name, sha256) for source, folder, name, sha256 in rows]
+
+
+def current_files(
+    database: Database, hashes: str | Collection[str] | None
+) -> list[tuple[str, str, str]]:
+    """The skill's location, the path in it and the hash of each file, as it was last hashed."""
+    query = (
         select(inventories.c.folder, files.c.path, files.c.sha256)
         .join_from(files, inventories)
-        .where(_hash_starts_with(files, prefix))
+        .where(_has_hash(files, hashes))
     )
-    found = []
-    for source, folder, sha256 in database.core.execute(indexed):
-        path = location(source, folder)
-        found.append((path, os.path.basename(path), sha256))
-    for folder, path, sha256 in database.core.execute(scanned):
-        found.append((location(folder, ""), path, sha256))
-    return found
+    rows = database.core.execute(query)
+    return [(location(folder, ""), path, sha256) for folder, path, sha256 in rows]
+
+
+def repositories(database: Database) -> list[str]:
+    """Every repository in which a skill was ever seen."""
+    query = select(passes.c.repository).where(passes.c.repository.is_not(None)).distinct()
+    return list(database.core.scalars(query))
+
+
+def every_text(database: Database) -> Iterator[tuple[str, str]]:
+    """The hash and the text of every SKILL.md that is stored, past ones too."""
+    hashes = list(database.core.scalars(select(text_table.c.sha256)))
+    for start in range(0, len(hashes), _TEXTS_AT_ONCE):
+        batch = hashes[start : start + _TEXTS_AT_ONCE]
+        for sha256, text in zip(batch, texts.load(database, batch), strict=True):
+            if text:
+                yield sha256, json.loads(text.head) + json.loads(text.body)
 
 
 def moves(database: Database, paths: Collection[str]) -> dict[tuple[str, str], str]:

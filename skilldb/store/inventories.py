@@ -47,6 +47,13 @@ def load(database: Database, keys: Collection[str]) -> dict[str, Inventory]:
     return {native(key): inventory for key, inventory in found.items()}
 
 
+def keys_below(database: Database, prefix: str) -> list[str]:
+    """The keys that start with a folder and its slash, the last saved first."""
+    query = "SELECT skill FROM inventories WHERE skill >= ? AND skill < ? ORDER BY rowid DESC"
+    start = portable(prefix)
+    return [native(key) for (key,) in database.rows(query, (start, start + "\U0010ffff"))]
+
+
 def forget(database: Database, keys: Collection[str]) -> None:
     wanted = (json_list(map(portable, keys)),)
     for table in ("files", "inventories"):

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from skilldb.errors import DatabaseError
+from skilldb.fs.reading import sha256
 from skilldb.store import checksums, schema
 from skilldb.store.check import damaged_text, is_cut_off, is_json
 from skilldb.store.database import Database
@@ -16,6 +17,7 @@ from skilldb.store.upgrade import revisions, upgrade
 # Parents come before the rows that refer to them. The other tables are made again from the disk.
 _TABLES = (
     *("passes", "changes", "texts", "baselines", "inventories", "files"),
+    *("file_texts", "uses", "transcripts"),
     *("sources", "skills", "configs", *checksums.REMOTE_TABLES),
 )
 _HIGHEST_ROW_NUMBER = 2**40
@@ -150,6 +152,9 @@ def _drop_unusable_rows(new: Database) -> None:
     run = new.raw.execute
     new.raw.create_function("is_json", 1, is_json)
     run(f"DELETE FROM texts WHERE {damaged_text(new)}")
+    new.raw.create_function("sha256", 1, lambda data: isinstance(data, bytes) and sha256(data))
+    run("DELETE FROM file_texts WHERE sha256(content) != sha256")
+    run("DELETE FROM transcripts WHERE NOT is_json(progress)")
     run("DELETE FROM configs WHERE NOT is_json(keys)")
     run("DELETE FROM baselines WHERE NOT is_json(manifest)")
     run("DELETE FROM changes WHERE event LIKE 'config-%' AND NOT is_json(detail)")

@@ -193,6 +193,69 @@ baselines = Table(
     comment="What the last `scan` of each scope saw. History.",
 )
 
+file_texts = Table(
+    "file_texts",
+    metadata,
+    _id(),
+    _required("sha256", Text, unique=True),
+    _required("stored_at", Float),
+    _required("content", LargeBinary),
+    comment="The scripts and Markdown files of plugins and remote skills. History.",
+)
+
+git_tips = Table(
+    "git_tips",
+    metadata,
+    Column("repository", Path, primary_key=True),
+    _required("head", Text),
+    _required("boundary", Text),
+    _required("commits", Text),
+    _required("at", Float),
+    comment="How far each repository's git history was read, with the keys of its commits.",
+)
+
+git_commits = Table(
+    "git_commits",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _required("record", Text),
+    comment="Each commit that touched a skill: its author, dates and changes, as JSON.",
+)
+
+derived = Table(
+    "derived",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    _required("value", Text),
+    _required("checksum", Integer),
+    sqlite_with_rowid=False,
+    comment="What follows from some content alone, such as its likeness, by the content's hash.",
+)
+
+uses = Table(
+    "uses",
+    metadata,
+    _id(),
+    _required("key", Text, unique=True),  # A hash of the ids that the agent gave this use.
+    _required("at", Float),
+    _required("agent", Text),
+    Column("folder", Path),  # The agent's working directory.
+    _required("name", Text),
+    Column("location", Path, index=True),  # The file that was loaded, with links followed.
+    _required("kind", Text),
+    comment="Each use of a skill that `usage` found in a transcript. History.",
+)
+
+transcripts = Table(
+    "transcripts",
+    metadata,
+    Column("path", Path, primary_key=True),
+    _required("agent", Text),
+    _required("progress", Text),
+    comment="How far `usage` has read each transcript, and from when it dates. History.",
+)
+
 remote_sources = Table(
     "remote_sources",
     metadata,
