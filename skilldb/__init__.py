@@ -19,13 +19,19 @@ _PUBLIC = {
     "lookup.permissions": ("Rule",),
     "remote.state": ("Progress",),
     "changes.differences": ("Difference", "DifferenceKind", "FileChange"),
-    "changes.log": ("Change",),
+    "changes.log_rows": ("Change",),
     "changes.manifest": ("SkillRecord",),
-    "changes.where": ("Sighting",),
     "audit.doctor.checkup": ("Findings",),
     "audit.doctor.fixing": ("Mending",),
     "audit.comparison": ("AgentsRow",),
-    "audit.provenance": ("Claim", "GitOrigin", "Provenance"),
+    "audit.provenance.copies": ("Family", "Kinship", "Relative"),
+    "audit.provenance.facts": ("Added",),
+    "audit.provenance.one_skill": ("Claim", "GitOrigin", "Provenance"),
+    "audit.provenance.origins": ("Origin", "OriginState"),
+    "audit.provenance.table": ("ProvenanceRow",),
+    "audit.provenance.upstream": ("Upstream",),
+    "audit.where.finding": ("Sightings",),
+    "audit.where.places": ("Sighting",),
     "audit.remotes": ("RemoteState", "RemoteStatus"),
     "audit.shadows": ("Copy", "Likeness", "Repeat"),
     "audit.why.absence": ("Absence",),
@@ -45,14 +51,24 @@ if TYPE_CHECKING:
     from skilldb.audit.comparison import AgentsRow as AgentsRow
     from skilldb.audit.doctor.checkup import Findings as Findings
     from skilldb.audit.doctor.fixing import Mending as Mending
-    from skilldb.audit.provenance import Claim as Claim
-    from skilldb.audit.provenance import GitOrigin as GitOrigin
-    from skilldb.audit.provenance import Provenance as Provenance
+    from skilldb.audit.provenance.copies import Family as Family
+    from skilldb.audit.provenance.copies import Kinship as Kinship
+    from skilldb.audit.provenance.copies import Relative as Relative
+    from skilldb.audit.provenance.facts import Added as Added
+    from skilldb.audit.provenance.one_skill import Claim as Claim
+    from skilldb.audit.provenance.one_skill import GitOrigin as GitOrigin
+    from skilldb.audit.provenance.one_skill import Provenance as Provenance
+    from skilldb.audit.provenance.origins import Origin as Origin
+    from skilldb.audit.provenance.origins import OriginState as OriginState
+    from skilldb.audit.provenance.table import ProvenanceRow as ProvenanceRow
+    from skilldb.audit.provenance.upstream import Upstream as Upstream
     from skilldb.audit.remotes import RemoteState as RemoteState
     from skilldb.audit.remotes import RemoteStatus as RemoteStatus
     from skilldb.audit.shadows import Copy as Copy
     from skilldb.audit.shadows import Likeness as Likeness
     from skilldb.audit.shadows import Repeat as Repeat
+    from skilldb.audit.where.finding import Sightings as Sightings
+    from skilldb.audit.where.places import Sighting as Sighting
     from skilldb.audit.why.absence import Absence as Absence
     from skilldb.audit.why.explanation import Explanation as Explanation
     from skilldb.audit.why.explanation import SourceLine as SourceLine
@@ -60,9 +76,8 @@ if TYPE_CHECKING:
     from skilldb.changes.differences import Difference as Difference
     from skilldb.changes.differences import DifferenceKind as DifferenceKind
     from skilldb.changes.differences import FileChange as FileChange
-    from skilldb.changes.log import Change as Change
+    from skilldb.changes.log_rows import Change as Change
     from skilldb.changes.manifest import SkillRecord as SkillRecord
-    from skilldb.changes.where import Sighting as Sighting
     from skilldb.errors import ConfigError as ConfigError
     from skilldb.errors import DatabaseError as DatabaseError
     from skilldb.errors import NotFoundError as NotFoundError

@@ -10,10 +10,12 @@ from skilldb.locks import ForkSafeLock
 
 _MODULES = {
     "admin": ("database", "gc"),
-    "audit": ("comparison", "provenance", "remotes", "shadows"),
+    "audit": ("comparison", "remotes", "shadows"),
+    "audit.provenance": ("copies", "one_skill", "table"),
+    "audit.where": ("finding",),
     "audit.doctor": ("checkup", "fixing"),
     "audit.why": ("explanation",),
-    "changes": ("log", "scan", "watch", "where"),
+    "changes": ("log", "scan", "watch"),
     "lookup": ("permissions",),
     "publish": ("publisher",),
     "review": ("diff", "gate"),
@@ -26,16 +28,18 @@ if TYPE_CHECKING:
     from skilldb.admin import database as database
     from skilldb.admin import gc as gc
     from skilldb.audit import comparison as comparison
-    from skilldb.audit import provenance as provenance
     from skilldb.audit import remotes as remotes
     from skilldb.audit import shadows as shadows
     from skilldb.audit.doctor import checkup as checkup
     from skilldb.audit.doctor import fixing as fixing
+    from skilldb.audit.provenance import copies as copies
+    from skilldb.audit.provenance import one_skill as one_skill
+    from skilldb.audit.provenance import table as table
+    from skilldb.audit.where import finding as finding
     from skilldb.audit.why import explanation as explanation
     from skilldb.changes import log as log
     from skilldb.changes import scan as scan
     from skilldb.changes import watch as watch
-    from skilldb.changes import where as where
     from skilldb.lookup import permissions as permissions
     from skilldb.publish import publisher as publisher
     from skilldb.review import diff as diff

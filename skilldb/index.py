@@ -6,7 +6,7 @@ import builtins
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Self
+from typing import Self, overload
 
 import skilldb  # Result types are named through it, so that each loads only when asked for.
 from skilldb import agents, features
@@ -184,17 +184,63 @@ class Index:
         """The history of this repository and of the sources here, the newest first."""
         return features.log.log(self._audit(cwd), name, since, until, limit, patch, everywhere)
 
-    def provenance(self, name: str, cwd: Cwd = None) -> skilldb.Provenance:
-        """Where the skill in effect under this name came from."""
-        return features.provenance.provenance(self._audit(cwd), name)
+    @overload
+    def provenance(
+        self,
+        name: StrPath,
+        cwd: Cwd = None,
+        *,
+        upstream: StrPath | None = None,
+        patch: bool = False,
+    ) -> skilldb.Provenance: ...
+
+    @overload
+    def provenance(
+        self,
+        name: None = None,
+        cwd: Cwd = None,
+        *,
+        upstream: StrPath | None = None,
+        patch: bool = False,
+    ) -> builtins.list[skilldb.ProvenanceRow]: ...
+
+    def provenance(
+        self,
+        name: StrPath | None = None,
+        cwd: Cwd = None,
+        *,
+        upstream: StrPath | None = None,
+        patch: bool = False,
+    ) -> skilldb.Provenance | builtins.list[skilldb.ProvenanceRow]:
+        """Where the skill with this name or path came from. With none, a row for every skill."""
+        repository = _text(upstream)
+        if name is None:
+            return features.table.table(self._audit(cwd), repository, patch)
+        return features.one_skill.provenance(self._audit(cwd), os.fspath(name), repository, patch)
+
+    def copies(
+        self, name: StrPath | None = None, cwd: Cwd = None, *, patch: bool = False
+    ) -> builtins.list[skilldb.Family]:
+        """The families of copies in the repository and the home, or those of one skill."""
+        return features.copies.copies(self._audit(cwd), _text(name), patch)
 
     def shadows(self, cwd: Cwd = None, *, all: bool = False) -> builtins.list[skilldb.Repeat]:
         """The names that are defined more than once."""
         return features.shadows.shadows(self._audit(cwd), all)
 
-    def where(self, sha256_or_file: StrPath, cwd: Cwd = None) -> builtins.list[skilldb.Sighting]:
-        """Every place and time at which this content was indexed."""
-        return features.where.where(self._audit(cwd), os.fspath(sha256_or_file))
+    def where(
+        self,
+        sha256_or_file: StrPath | None = None,
+        cwd: Cwd = None,
+        *,
+        name: str | None = None,
+        text: str | None = None,
+        origin: str | None = None,
+        like: StrPath | None = None,
+    ) -> skilldb.Sightings:
+        """A list of every place that has or had a skill which fits all that is given."""
+        wanted = features.finding.Wanted(_text(sha256_or_file), name, text, origin, _text(like))
+        return features.finding.where(self._audit(cwd), wanted)
 
     def doctor(
         self, cwd: Cwd = None, *, all: bool = False, policy: StrPath | None = None
@@ -288,3 +334,7 @@ class Index:
 
 def _source_folder(given: StrPath) -> str:
     return physical(os.path.expanduser(given))
+
+
+def _text(path: StrPath | None) -> str | None:
+    return None if path is None else os.fspath(path)

@@ -156,3 +156,8 @@ def one_line(text: str) -> str:
         text = re.sub("[\t\n\r]", _escape, text)
     text = inert(text)  # Before the split, which would take some controls for spaces.
     return text if text.isprintable() else " ".join(text.split())
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 file" or "2,000 files"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -22,6 +22,13 @@ def redact(url: str) -> str:
     return scheme + separator + without_query
 
 
+def without_secrets(source: str) -> str:
+    """The same for what may also be a path, OWNER/REPO@REF, or USER:PASSWORD@HOST/PATH."""
+    if "://" in source or re.match(r"[^/@]*:[^/@]*@|(?!git@)[^/@]+@[\w.-]+[:/]", source):
+        return redact(source)
+    return source if source.startswith(("/", ".")) else source.partition("?")[0]
+
+
 def _after_last_at(text: str) -> str:
     return text.rpartition("@")[2]
 

@@ -1,6 +1,7 @@
 """One module for each agent, with its `AGENT` declaration and the readers of its config."""
 
 from importlib import import_module
+from types import ModuleType
 
 from skilldb.agents.declaration import Agent
 from skilldb.errors import SkilldbError
@@ -38,3 +39,10 @@ def chosen(choice: str) -> tuple[Agent, ...]:
 def markers() -> set[str]:
     """The names that make a folder a package for any agent."""
     return {marker for agent in every() for marker in agent.markers}
+
+
+def part(name: str, part: str) -> ModuleType | None:
+    """An agent's `installs`, `listing` or `transcripts` module, which no lookup needs."""
+    if part not in named(name).parts:
+        return None
+    return import_module(f"{__name__}.{_MODULES[name]}.{part}")

@@ -76,6 +76,24 @@ def entries_in(config: ConfigReader, folder: str) -> dict[str, Keys]:
     return keys["_entries"] if keys.get("_is_whole") else {}
 
 
+def source_named(declared: Any) -> str | None:
+    """The repository, URL, package or folder in a declaration of a source."""
+    names = (dig(declared, key, of=str) for key in ("repo", "url", "package", "path"))
+    return next(filter(None, names), None)
+
+
+def located(clone: str, catalogue: Any, name: str) -> tuple[str | None, str | None, str | None]:
+    """A plugin's own source if it is a download, its path, and else its folder in the clone."""
+    for entry in dig(catalogue, "plugins", of=list) or ():
+        if dig(entry, "name", of=str) != name:
+            continue
+        path = dig(entry, "source", of=str) or dig(entry, "source", "path", of=str)
+        if dig(entry, "source", "source", of=str) not in (None, "local"):
+            return source_named(entry["source"]), path or "", None
+        return None, path, path_in(clone, path) if path else None
+    return None, None, None
+
+
 def path_in(folder: str, written: str) -> str | None:
     """A path from a manifest or an entry, unless it leaves the folder that it starts at."""
     path = os.path.normpath(os.path.join(folder, native(written)))

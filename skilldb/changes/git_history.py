@@ -63,6 +63,8 @@ class GitHistory:
         self._database = database
         self._head: str | None = None
         self._boundary: list[str] = []
+        if _was_never_a_repository(self.root):
+            return
         try:
             self._head, self._boundary = log.head_of(git)
             self.is_shallow = bool(self._boundary)
@@ -148,7 +150,9 @@ class GitHistory:
         try:
             missing = log.missing_objects(self.git, blobs)
             if missing:
-                self.problems.append(problem("history-not-in-clone", self.root, 0, f"{len(missing):,}"))
+                self.problems.append(
+                    problem("history-not-in-clone", self.root, 0, f"{len(missing):,}")
+                )
             yield from read_blobs(self.git, [each for each in blobs if each not in missing], limit)
         except GitError as error:
             self.problems.append(problem("no-history", self.root, 0, str(error)))
@@ -166,6 +170,14 @@ class GitHistory:
 
 def history_of(database: Database, root: str, env: Mapping[str, str]) -> GitHistory:
     return GitHistory(database, log.without_fetching(root, env))
+
+
+def _was_never_a_repository(root: str) -> bool:
+    """An empty .git folder marks a project's root for agents, and hides no history."""
+    try:
+        return not os.listdir(os.path.join(root, ".git"))
+    except OSError:
+        return False
 
 
 def _time_of(commit: SkillCommit) -> int:

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from skilldb import limits
-from skilldb.fs.reading import read_bytes, sha256
-from skilldb.parse.capabilities import is_binary, is_script
 from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import describe
 from skilldb.changes.editors import is_editor_file
 from skilldb.changes.manifest import key_of
+from skilldb.fs.reading import read_bytes, sha256
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Files, FileState, list_files, reusable_hashes
 from skilldb.fs.stamps import UNSETTLED, Snapshot
 from skilldb.lookup.answer import Answer
@@ -22,6 +21,7 @@ from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Skill
 from skilldb.model.source import Source
+from skilldb.parse.capabilities import is_binary, is_script
 from skilldb.paths import within
 from skilldb.store import file_texts, inventories
 from skilldb.store.database import Database
@@ -66,6 +66,13 @@ def take(
         _record(database, answer, by_key, stored, updated, editor_files)
     _keep_texts(database, [each for each in found.values() if is_foreign(each[0])])
     return found, problems
+
+
+def still_fresh(database: Database, skills: Iterable[Skill]) -> set[str]:
+    """The keys of the skills whose files are, by their stamps, as last listed."""
+    by_key = {key_of(skill): skill for skill in skills}
+    stored = inventories.load(database, by_key)
+    return {key for key, inventory in stored.items() if _is_fresh(inventory, by_key[key])}
 
 
 def is_foreign(skill: Skill) -> bool:

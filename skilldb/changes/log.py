@@ -67,7 +67,7 @@ def _histories(
     if is_for_one_name:  # It may lie in a submodule, or among the user's own dotfiles.
         roots += [answer.config.worktree(os.path.dirname(file)) for file in own_files]
     if everywhere:
-        roots += filter(os.path.isdir, commits.tips(database))
+        roots += [root for root in commits.tips(database) if os.path.isdir(root)]
     histories = []
     for root in dict.fromkeys(filter(None, roots)):
         found = history_of(database, root, answer.context.env)
@@ -125,7 +125,9 @@ def _change(row: Any) -> Change:
     )
 
 
-def _with_diffs(database: Database, rows: list[LogRow], histories: list[GitHistory]) -> list[Change]:
+def _with_diffs(
+    database: Database, rows: list[LogRow], histories: list[GitHistory]
+) -> list[Change]:
     texts: dict[str | None, str | None] = {None: ""}  # By git's id, or by SHA-256.
     for each in histories:
         own = (row for row in rows if row.change.repository == each.root)

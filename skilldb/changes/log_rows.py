@@ -66,7 +66,7 @@ def rows_of(history: GitHistory, lifelines: Iterable[Lifeline]) -> list[LogRow]:
         rows = []
         time = clock.iso(commit.at)
         # Where a shallow clone begins, it is not known who did what.
-        credit = (None, None) if commit.is_boundary else (commit.author, commit.date)
+        author, date = (None, None) if commit.is_boundary else (commit.author, commit.date)
         for change in commit.changes:
             lifeline = wanted.get(id(change))
             if lifeline is None or (change.file and change.event in ("moved", "first-seen")):
@@ -79,10 +79,20 @@ def rows_of(history: GitHistory, lifelines: Iterable[Lifeline]) -> list[LogRow]:
                     detail = f"renamed from {was.name}"
                 names[lifeline] = name
             row = Change(
-                *(time, change.event, names.get(lifeline), history.absolute(change.skill)),
-                *(change.file, now and now.sha256, was and was.sha256),
-                change.previous_skill and history.absolute(change.previous_skill),
-                *(detail, None, history.root, None, (), commit.id, *credit),
+                time=time,
+                event=change.event,
+                name=names.get(lifeline),
+                location=history.absolute(change.skill),
+                file=change.file,
+                sha256=now.sha256 if now else None,
+                previous_sha256=was.sha256 if was else None,
+                previous_location=change.previous_skill and history.absolute(change.previous_skill),
+                detail=detail,
+                url=None,
+                repository=history.root,
+                commit=commit.id,
+                author=author,
+                date=date,
             )
             rows.append(LogRow(commit.at, row, (change.previous_blob, change.blob)))
         by_commit.append(rows)
@@ -130,7 +140,9 @@ def _same_change(seen: LogRow, committed: list[LogRow], start: int) -> int | Non
     for position in range(start, len(committed)):
         row = committed[position]
         is_removal = row.change.event == "removed"
-        if row.change.sha256 == seen.change.sha256 and is_removal == (seen.change.event == "removed"):
+        if row.change.sha256 == seen.change.sha256 and is_removal == (
+            seen.change.event == "removed"
+        ):
             if found is not None and row.at >= int(seen.at):
                 break
             found = position

@@ -1,19 +1,17 @@
-"""scan, log, where and sql."""
+"""scan, log and sql."""
 
 import math
-import os
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from skilldb.cli.app import FINDINGS, App, all_option, complete_name, json_option
+from skilldb.cli.app import UNSEEN, App, all_option, complete_name, json_option
 from skilldb.cli.output import note, print_diff, print_json, short, table, working
 from skilldb.cli.reports import difference_json, print_differences
 
 if TYPE_CHECKING:
     from skilldb.changes.differences import Difference
-    from skilldb.changes.log import Change
-    from skilldb.changes.where import Sighting
+    from skilldb.changes.log_rows import Change
 
 
 @click.command()
@@ -61,24 +59,26 @@ def _grouped(differences: list["Difference"]) -> dict[str, list[dict[str, Any]]]
 @click.option("--since", metavar="WHEN", help="From an age (2h, 7d) or a date (2027-01-31).")
 @click.option("--until", metavar="WHEN", help="Up to an age, or the start of a date.")
 @click.option("-n", "--limit", type=click.IntRange(0, 2**31), metavar="N", help="Only the last N.")
-@click.option("-p", "--patch", is_flag=True, help="Add the text diff of each SKILL.md.")
+@click.option("-p", "--patch", is_flag=True, help="Add the diff of each file.")
 @click.option("--everywhere", is_flag=True, help="Cover every repository, not only this one.")
 @json_option
 @click.pass_obj
-def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> None:
-    """Show the recorded history, the newest first.
+def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> int:
+    """Show the history of skills, from git and the index, the newest first.
 
     \b
     Example:
       skilldb log deploy --since 7d -p
     """
-    changes = app.index.log(name, app.cwd, **filters)
+    with working("Reading the history", app.quiet):
+        changes = app.index.log(name, app.cwd, **filters)
 
     def row(change: "Change") -> tuple[str | None, ...]:
         moved = f"from {short(change.previous_location, app.cwd)}" * (change.event == "moved")
         detail = " ".join(filter(None, (change.file, change.detail, moved)))
         where = change.url or short(change.location, app.cwd)
-        return change.time, change.event, change.name, where, detail
+        commit = change.commit and f"{change.commit[:10]} {change.author or ''}".strip()
+        return change.time, change.event, change.name, where, detail, commit
 
     if as_json:
         print_json(changes)
@@ -88,45 +88,10 @@ def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> None:
             if change.diff:
                 print_diff(change.diff)
     else:
-        table(("time", "event", "name", "location", "detail"), map(row, changes))
+        table(("time", "event", "name", "location", "detail", "commit"), map(row, changes))
     if not changes and not as_json:
         note("Nothing is recorded.")
-
-
-@click.command()
-@click.argument("content", metavar="SHA256|FILE", type=click.Path(readable=False))
-@json_option
-@click.pass_obj
-def where(app: App, content: str, as_json: bool) -> int:
-    """Find every place where some content is or was.
-
-    Exits 1 if it was never indexed.
-
-    \b
-    Example:
-      skilldb where .zeroxzero/skills/deploy/SKILL.md
-    """
-    found = app.index.where(content, app.cwd)
-    if as_json:
-        print_json(found)
-    else:
-        rows = (
-            (
-                *(each.time, "present" if each.present else "gone", each.name, each.repository),
-                _file_of(each, app.cwd),
-            )
-            for each in found
-        )
-        table(("indexed", "now", "skill", "repository", "file"), rows)
-        if not found:
-            note("This content was never indexed.")
-    return 0 if found else FINDINGS
-
-
-def _file_of(sighting: "Sighting", cwd: str | None) -> str:
-    if sighting.url:
-        return f"{sighting.url} {sighting.file}"
-    return short(os.path.join(os.path.dirname(sighting.location), sighting.file), cwd)
+    return UNSEEN if app.problems("no-history") or app.problems("history-not-in-clone") else 0
 
 
 def _cell(value: object) -> object:

@@ -10,7 +10,7 @@ from skilldb.cli.app import FINDINGS, App, all_option
 from skilldb.cli.output import print_diff, short_within, working
 from skilldb.cli.reports import format_options, report_problems
 from skilldb.model.problems import ERROR
-from skilldb.text import one_line
+from skilldb.text import counted, one_line
 
 if TYPE_CHECKING:
     from skilldb.audit.doctor.checkup import Findings
@@ -82,12 +82,8 @@ def _print_mendings(mendings: list["Mending"], cwd: str | None) -> None:
         print()
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _summary(findings: "Findings", errors: int) -> str:
-    counts = [_counted(errors, "error"), _counted(len(findings) - errors, "warning")]
+    counts = [counted(errors, "error"), counted(len(findings) - errors, "warning")]
     if findings.ignored:
         counts.append(f"{findings.ignored:,} ignored by skilldb.toml")
-    return f"Checked {_counted(findings.checked, 'file')}: {', '.join(counts)}."
+    return f"Checked {counted(findings.checked, 'file')}: {', '.join(counts)}."

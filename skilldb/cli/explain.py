@@ -1,4 +1,4 @@
-"""why, provenance, shadows and agents."""
+"""why, shadows and agents."""
 
 import os
 import sys
@@ -32,49 +32,6 @@ def why(app: App, subject: str, verbose: bool, as_json: bool) -> int:
     else:
         print_explanation(answer, app.cwd, verbose)
     return 0 if any(each.in_effect for each in answer.agents.values()) else FINDINGS
-
-
-@click.command()
-@click.argument("name", shell_complete=complete_name)
-@json_option
-@click.pass_obj
-def provenance(app: App, name: str, as_json: bool) -> None:
-    """Show where a skill came from.
-
-    \b
-    Example:
-      skilldb provenance deploy
-    """
-    found = app.index.provenance(name, app.cwd)
-    if as_json:
-        return print_json(found)
-    skill, git, remote = found.skill, found.git, found.remote
-    rows = [
-        ("name", skill.name),
-        ("source", f"{skill.source} {found.found_in}"),
-        ("config", found.config_file and f"{found.config_file}:{found.config_line}"),
-        ("found at", skill.location),
-        *(("also at", path) for path in skill.also_at),
-        ("real path", found.real_path),
-        ("agents", ", ".join(skill.agents)),
-        ("first seen", found.first_seen),
-        ("last changed", found.last_changed or (found.first_seen and "not since")),
-        *(("shadows", other.location) for other in found.shadows),
-    ]
-    if git:
-        commit = git.commit and f"{git.commit[:12]} {git.date} {git.author}"
-        rows += [("git remote", git.remote), ("git commit", commit), ("git status", git.status)]
-    if remote:
-        rows += [("cache", remote["state"]), ("digest", remote["digest"])]
-        rows += [(key.replace("_", " "), value) for key, value in remote["response"].items()]
-    for claim in found.claims:
-        origin = " ".join(filter(None, (claim.source, claim.url, claim.ref)))
-        rows.append(("claim", f"{origin} (unverified, from {claim.file})"))
-    rows += [("can", fact) for fact in found.capabilities]
-    for path, (sha256, executable, link) in found.files.items():
-        more = " (executable)" * executable + (f" -> {link}" if link else "")
-        rows.append(("file", f"{sha256 or '-'} {path}{more}"))
-    return table((), (row for row in rows if row[1] is not None))
 
 
 @click.command()

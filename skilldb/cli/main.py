@@ -18,9 +18,10 @@ from skilldb.fs.reading import reason
 # For each module: the heading in the help, and its commands.
 SECTIONS = {
     "lookup": ("Look up", ("list", "show", "debug", "permissions")),
-    "explain": ("Explain", ("why", "provenance", "shadows", "agents")),
+    "explain": ("Explain", ("why", "shadows", "agents")),
+    "provenance": ("Trace", ("provenance", "copies", "where")),
     "doctor": ("Check", ("doctor",)),
-    "audit": ("Audit", ("scan", "log", "where", "sql")),
+    "audit": ("Audit", ("scan", "log", "sql")),
     "review": ("Review", ("lock", "verify", "diff")),
     "serve": ("Serve agents", ("search", "prompt", "watch", "mcp")),
     "admin": ("Administer", ("remote", "db")),

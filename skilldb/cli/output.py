@@ -30,8 +30,20 @@ _WORDS_BY_COLOUR = {
         "present",
         "alias",
         "first-seen",
+        "unchanged",
     ),
-    "yellow": ("shadowed", "changed", "moved", "warning", "repaired", "due", "identical", "config"),
+    "yellow": (
+        "shadowed",
+        "changed",
+        "moved",
+        "warning",
+        "repaired",
+        "due",
+        "identical",
+        "config",
+        "edited",
+        "reformatted",
+    ),
     "red": ("skipped", "removed", "error", "winner", "conflict", "denied", "stale", "failed"),
 }
 _COLOUR_OF = {word: colour for colour, words in _WORDS_BY_COLOUR.items() for word in words}
@@ -151,6 +163,8 @@ def _print_aligned(headings: Sequence[str], rows: list[list[str]], clip: bool) -
 
 def plain(value: Any) -> Any:
     """A result as JSON values. A record about one skill gets that skill's fields as its own."""
+    if value is None or isinstance(value, str | int | float):
+        return value
     if hasattr(value, "to_json"):
         return value.to_json()
     if hasattr(value, "_asdict"):

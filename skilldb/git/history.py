@@ -7,19 +7,11 @@ from skilldb.git.revisions import CommitRange
 from skilldb.git.runner import Git, split_paths
 from skilldb.urls import redact
 
-FolderStatus = Literal["clean", "modified", "untracked", "ignored"]
+FolderStatus = Literal["clean", "modified", "untracked", "ignored", "removed"]
 
 # How `git status --porcelain` marks a path.
 _UNTRACKED = "??"
 _IGNORED = "!!"
-
-
-class Commit(NamedTuple):
-    """A commit's id, its author as `Name <address>`, and the author's date in ISO 8601."""
-
-    id: str
-    author: str
-    date: str
 
 
 class LastChange(NamedTuple):
@@ -63,14 +55,6 @@ def folder_status(git: Git, main_file: str, path: str = ".") -> FolderStatus:
     if any(mark != _IGNORED for mark in marks.values()):
         return "modified"
     return "clean"
-
-
-def last_commit(git: Git, path: str = ".") -> Commit | None:
-    """The newest commit that changed anything at a path in `git.folder`."""
-    line = git.attempt("log", "-1", "--format=%H%x00%an <%ae>%x00%aI", "--", path)
-    if not line:
-        return None
-    return Commit(*line.split("\0"))
 
 
 def remote_url(git: Git) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilldb.git.runner import Git
@@ -23,15 +24,22 @@ class Blob(NamedTuple):
 Blobs = dict[str, Blob]  # By path from the top of the repository.
 
 
+def list_tree(git: Git, commit: str, paths: Sequence[str] = ()) -> Blobs:
+    """Every file, link and submodule of a commit. With `paths`, those below `git.folder` there."""
+    listed = git.text(
+        "ls-tree", "-r", "-z", *(() if paths else ("--full-tree",)), commit, "--", *paths
+    )
+    records = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listed)
+    return {path: Blob(mode, blob) for mode, blob, path in records}
+
+
 def list_commits(git: Git, old: str, new: str) -> tuple[Blobs, Blobs, set[str]]:
     """Every file, link and submodule of each commit, and the paths at which they differ."""
     with git.start(
         "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new
     ) as comparing:
-        listed = git.text("ls-tree", "-r", "-z", "--full-tree", new)
+        new_blobs = list_tree(git, new)
         differences = os.fsdecode(git.finish(comparing))
-    records = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listed)
-    new_blobs = {path: Blob(mode, blob) for mode, blob, path in records}
     old_blobs = dict(new_blobs)
     changed = set()
     for mode, blob, path in re.findall(r":(\d+) \d+ (\w+) \w+ \w\0([^\0]*)\0", differences):

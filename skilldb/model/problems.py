@@ -209,7 +209,7 @@ _BLIND = frozenset(
         *("script-header", "too-large", "unreadable", "source-too-large"),
         *("leaves-repository", "remote-failed", "not-fetched", "not-checked-out"),
         *("bad-config", "not-listed", "not-in-clone"),
-        *("no-history", "shallow-history", "history-not-in-clone"),
+        *("no-history", "history-not-in-clone", "bad-record"),
     }
 )
 

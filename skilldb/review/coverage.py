@@ -10,12 +10,11 @@ from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from skilldb.errors import ConfigError
-from skilldb.model.layout import PROJECT_FILE, folder_of
+from skilldb.model.layout import PROJECT_FILE, folder_of, is_skill_file
 from skilldb.parse.formats import dig, read_json
 from skilldb.paths import native
 from skilldb.review import LOCK_FILE
 from skilldb.review.path_shapes import MARKERS, Shapes
-from skilldb.model.layout import is_skill_file
 from skilldb.review.tree import OUTSIDE, Tree
 
 _LOADED_FOLDERS = ("skills", "skill", "commands", "command")

@@ -9,12 +9,11 @@ from skilldb.fs.skill_files import FileState
 from skilldb.git.history import LastChange, last_changes
 from skilldb.git.revisions import CommitRange
 from skilldb.git.runner import Git
-from skilldb.model.layout import ROOT, SKILL_FILE
+from skilldb.model.layout import ROOT, SKILL_FILE, is_skill_file
 from skilldb.parse.capabilities import is_binary, is_script
 from skilldb.paths import upward
 from skilldb.review.commit import CommitTree
 from skilldb.review.path_shapes import is_config
-from skilldb.model.layout import is_skill_file
 from skilldb.review.records import path_of
 from skilldb.text import decode
 

@@ -9,12 +9,11 @@ from skilldb.fs.reading import sha256
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Files, FileState
 from skilldb.lookup.answer import Answer
 from skilldb.model import faults
-from skilldb.model.layout import ROOT, as_text, skill_path
+from skilldb.model.layout import ROOT, as_text, is_skill_file, skill_path
 from skilldb.model.skill import SkillFile
 from skilldb.parse.capabilities import of_file
 from skilldb.review.coverage import Coverage
 from skilldb.review.path_shapes import is_command
-from skilldb.model.layout import is_skill_file
 from skilldb.review.tree import Member, Tree
 
 _BATCH = 50

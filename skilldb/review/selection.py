@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.git.trees import LINK, SUBMODULE, Blob
-from skilldb.model.layout import PROJECT_FILE, SKILL_FILE, folder_of
+from skilldb.model.layout import PROJECT_FILE, SKILL_FILE, folder_of, is_skill_file, name_by_path
 from skilldb.parse.formats import PLACEHOLDER
 from skilldb.parse.header import parse
 from skilldb.paths import upward
 from skilldb.review import LOCK_FILE
 from skilldb.review.commit import CommitTree
 from skilldb.review.path_shapes import Shapes, is_command, is_config
-from skilldb.model.layout import is_skill_file, name_by_path
 from skilldb.text import decode
 
 _MANIFESTS = ("plugin.json", "marketplace.json")

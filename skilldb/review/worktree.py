@@ -9,10 +9,9 @@ from skilldb.fs.parallel import share
 from skilldb.fs.reading import ABSENT, TooLargeError, hash_file, read_bytes, reason
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.git.checkout import Checkout
-from skilldb.model.layout import SKILL_FILE, folder_of
+from skilldb.model.layout import SKILL_FILE, folder_of, is_skill_file
 from skilldb.review import LOCK_FILE
 from skilldb.review.path_shapes import is_command, is_config
-from skilldb.model.layout import is_skill_file
 from skilldb.review.tree import Tree
 
 _HASH_BATCH = 100

@@ -116,9 +116,10 @@ def repositories(database: Database) -> list[str]:
     return list(database.core.scalars(query))
 
 
-def every_text(database: Database) -> Iterator[tuple[str, str]]:
+def every_text(database: Database, skip: Collection[str]) -> Iterator[tuple[str, str]]:
     """The hash and the text of every SKILL.md that is stored, past ones too."""
-    hashes = list(database.core.scalars(select(text_table.c.sha256)))
+    stored = database.core.scalars(select(text_table.c.sha256))
+    hashes = [each for each in stored if each not in skip]
     for start in range(0, len(hashes), _TEXTS_AT_ONCE):
         batch = hashes[start : start + _TEXTS_AT_ONCE]
         for sha256, text in zip(batch, texts.load(database, batch), strict=True):

@@ -42,8 +42,12 @@ def _config_folders(
     return folders
 
 
+def home_of(context: Context) -> str:
+    return context.variable_path("CLAUDE_CONFIG_DIR") or os.path.join(context.home, ".claude")
+
+
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:
-    home = context.variable_path("CLAUDE_CONFIG_DIR") or os.path.join(context.home, ".claude")
+    home = home_of(context)
     settings = Settings(config, context, home)
     plugins = Plugins(config, context, home, settings)
 
@@ -97,4 +101,5 @@ AGENT: Agent = Agent(
     one_per_file=True,
     sorts_commands=True,
     offers_runner_up=True,
+    parts=("installs",),
 )

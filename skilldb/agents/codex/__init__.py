@@ -71,8 +71,12 @@ def _sources(context: Context, home: str, walk: list[str]) -> list[Source]:
     return sources
 
 
+def home_of(context: Context) -> str:
+    return context.variable_path("CODEX_HOME") or os.path.join(context.home, ".codex")
+
+
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:
-    home = context.variable_path("CODEX_HOME") or os.path.join(context.home, ".codex")
+    home = home_of(context)
     user_file = os.path.join(home, "config.toml")
     user = {} if context.no_home else config.keys(user_file, _read_config) or {}
     walk = config.up_to_root(context.cwd, tuple(user.get("markers", [".git"]))) or [context.cwd]
@@ -182,4 +186,5 @@ AGENT: Agent = Agent(
     duplicates="kept",
     one_per_file=True,
     real_locations=True,
+    parts=("installs",),
 )

@@ -34,7 +34,7 @@ def _manifest(config: ConfigReader, folder: str, kinds: tuple[str, ...]) -> Keys
     return None
 
 
-def _version_order(folder: str) -> tuple[bool, list[int], str]:
+def version_order(folder: str) -> tuple[bool, list[int], str]:
     name = os.path.basename(folder)
     return name == "local", [int(number) for number in re.findall(r"\d+", name)], name
 
@@ -46,7 +46,7 @@ def plugin_source(config: ConfigReader, home: str, plugin: str) -> Source | None
     versions = config.folders_in(cache) if cache else []
     if not versions:
         return None
-    folder = max(versions, key=_version_order)
+    folder = max(versions, key=version_order)
     manifest = _manifest(config, folder, _INSTALLABLE)
     if manifest is None:
         return None

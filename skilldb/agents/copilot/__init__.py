@@ -48,9 +48,13 @@ def _listed_sources(context: Context, root: str, layers: dict[str, Keys]) -> lis
     return sources
 
 
+def home_of(context: Context) -> str:
+    return context.variable_path("COPILOT_HOME") or os.path.join(context.home, ".copilot")
+
+
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     moved_home = context.variable_path("COPILOT_HOME")
-    home = moved_home or os.path.join(context.home, ".copilot")
+    home = home_of(context)
     layers = layers_of(config, context, home)
     walk = config.project_folders(context.cwd)
     if not config.worktree(context.cwd) and context.home in walk:
@@ -118,4 +122,5 @@ AGENT: Agent = Agent(
     name_of=skills.name_of,
     finish=skills.finish,
     one_per_file=True,
+    parts=("installs",),
 )

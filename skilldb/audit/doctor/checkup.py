@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 
-from skilldb.audit.doctor import between_agents, lint, near_misses, specification
+from skilldb.audit.doctor import between_agents, installers, lint, near_misses, specification
 from skilldb.audit.doctor.project_rules import ProjectRules
 from skilldb.audit.doctor.scope import Scope
 from skilldb.changes import capabilities
@@ -54,6 +54,7 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
     found += between_agents.of_unserved_agents(scope)
     if rules.forbidden:
         found += _breaches(scope, rules)
+    found += installers.of_records(scope, rules)
 
     loaded = []
     for real, path in scope.files.items():

@@ -10,7 +10,8 @@ from skilldb import limits
 from skilldb.audit.comparison import for_every_agent
 from skilldb.audit.doctor.project_rules import ProjectRules
 from skilldb.audit.doctor.scope import Scope
-from skilldb.audit.provenance import claims_in
+from skilldb.audit.provenance.origins import Origins
+from skilldb.audit.provenance.records import keys_of_gh
 from skilldb.changes.text_diff import text_diff
 from skilldb.fs.reading import read_bytes, reason
 from skilldb.fs.writing import replace_file
@@ -22,10 +23,9 @@ from skilldb.lookup.resolve import Resolution
 from skilldb.model import faults
 from skilldb.model.skill import ACTIVE, SKIPPED, Skill
 from skilldb.parse import lenient
-from skilldb.parse.formats import dig
 from skilldb.parse.header import Parsed, parse
 from skilldb.parse.mend import mend
-from skilldb.paths import upward, within, worktree_of
+from skilldb.paths import within, worktree_of
 from skilldb.text import decode
 
 _POWERS = ("allowed-tools", "hooks")  # The keys with which a header lets a skill act unasked.
@@ -111,6 +111,7 @@ class _Guard:
     def __init__(self, query: Query, scope: Scope, edits: list[_Edit]) -> None:
         self._scope = scope
         self._context = query.context
+        self._origins = Origins(query.context)
         self._repositories = {edit.real: worktree_of(edit.real) for edit in edits}
         self._ignored: set[str] = set()
         for root in filter(None, set(self._repositories.values())):
@@ -128,7 +129,8 @@ class _Guard:
             return "the real file lies outside the repository"
         if edit.real in self._ignored:
             return "git ignores it, or cannot say"
-        if record := self._installers_record(edit.real, after):
+        if origin := self._origins.of_file(edit.real, keys_of_gh(after.metadata)):
+            record = "its header" if origin.record == edit.real else origin.record
             return f"an installer has recorded it in {record}, and would undo the edit"
         if self._wakes_powers(edit, after):
             return "it would bring its tools or hooks to life; read them, then mend it by hand"
@@ -137,18 +139,6 @@ class _Guard:
                 if loser := _displaced(resolution, edit.real, after):
                     agent = resolution.plan.agent.name
                     return f"for {agent} it would then win over {loser.location}"
-        return None
-
-    def _installers_record(self, real: str, after: Parsed) -> str | None:
-        if dig(after.metadata, "metadata", "github-repo", of=str):
-            return "its header"
-        root = self._repositories[real] or os.sep
-        files = [f"{each}/skills-lock.json" for each in upward(real)[1:] if within(each, root)]
-        if within(real, f"{self._context.home}/.agents"):
-            files.append(f"{self._context.home}/.agents/.skill-lock.json")
-        for name in filter(None, (after.name, os.path.basename(os.path.dirname(real)))):
-            for claim in claims_in(files, name):
-                return claim.file
         return None
 
     def _wakes_powers(self, edit: _Edit, after: Parsed) -> bool:

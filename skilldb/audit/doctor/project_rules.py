@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from skilldb import limits
+from skilldb.audit.where.criteria import fits, source_fits
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import ABSENT, read_bytes, reason
 from skilldb.model.layout import PROJECT_FILE
@@ -12,6 +13,8 @@ from skilldb.model.problems import CATALOG, Problem
 from skilldb.parse.capabilities import KINDS
 from skilldb.parse.formats import read_toml
 from skilldb.paths import portable, within
+
+LOCAL = "local"
 
 
 class Waiver(NamedTuple):
@@ -28,16 +31,24 @@ class ProjectRules:
         self._root = root
         self._waivers: list[Waiver] = []
         self.forbidden: list[str] = []  # Patterns of capabilities.
+        self.origins: list[str] | None = None  # Patterns of the sources that are allowed.
         file = policy or (os.path.join(root, PROJECT_FILE) if root else None)
         if file:
             tree = _read(file, must_exist=policy is not None)
             self._waivers = [_waiver(file, table) for table in _tables(file, tree)]
             self.forbidden = _forbidden(file, tree)
+            if "origins" in tree.get("policy", {}):
+                self.origins = _patterns_under(file, tree["policy"], "origins", [])
 
     def forbid(self, capability: str) -> bool:
-        """In a pattern only `*` and `?` are special, as a tool's argument may hold brackets."""
-        patterns = (pattern.replace("[", "[[]").lower() for pattern in self.forbidden)
-        return any(fnmatchcase(capability.lower(), pattern) for pattern in patterns)
+        return any(fits(capability, pattern) for pattern in self.forbidden)
+
+    def allow(self, source: str | None) -> bool:
+        """None stands for a skill with no record. Only the word `local` allows that."""
+        patterns = self.origins or []
+        if source is None:
+            return LOCAL in patterns
+        return any(source_fits(source, pattern) for pattern in patterns if pattern != LOCAL)
 
     def waive(self, found: Problem) -> bool:
         """Nothing can waive that something was not seen."""
@@ -91,7 +102,7 @@ def _forbidden(file: str, tree: dict[str, Any]) -> list[str]:
     policy = tree.get("policy", {})
     if not isinstance(policy, dict):
         raise ConfigError(file, 0, "write the policy as one [policy] table")
-    _require_known(file, policy, ("forbid",), "in [policy]")
+    _require_known(file, policy, ("forbid", "origins"), "in [policy]")
     patterns = _patterns_under(file, policy, "forbid", [])
     for pattern in patterns:  # One that can match nothing would give a false all-clear.
         kind, colon, _ = pattern.lower().partition(":")

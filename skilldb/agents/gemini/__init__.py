@@ -157,9 +157,13 @@ def _disabled_names(layers: dict[str, Keys]) -> dict[str, Reason]:
     return disabled
 
 
+def home_of(context: Context) -> str:
+    return os.path.join(context.variable_path("GEMINI_CLI_HOME") or context.home, ".gemini")
+
+
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:
-    root = context.variable_path("GEMINI_CLI_HOME") or context.home
-    home = os.path.join(root, ".gemini")
+    home = home_of(context)
+    root = os.path.dirname(home)
 
     sources = []
     # Settings by file, the weakest first. The system's own settings override even the project's.
@@ -210,4 +214,5 @@ AGENT: Agent = Agent(
     | faults.mask("no-name", "no-description", "unclosed-header", "odd-fence"),
     reach=Reach((0, 1), enters_hidden=False, skipped_folders=frozenset({"node_modules"})),
     name_of=_name_of,
+    parts=("installs",),
 )

@@ -1,0 +1,36 @@
+"""Claude Code's records of the plugins that it installed."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from skilldb.agents.claude import home_of
+from skilldb.agents.installs import InstalledPlugin, RecordReader
+from skilldb.agents.marketplace import catalogue_of, located, source_named
+from skilldb.model.context import Context
+from skilldb.parse.formats import dig
+
+
+def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
+    file = f"{home_of(context)}/plugins/installed_plugins.json"
+    known = records.read(f"{home_of(context)}/plugins/known_marketplaces.json")
+    catalogues: dict[str, dict[str, Any]] = {}
+    for plugin, installs in (dig(records.read(file), "plugins") or {}).items():
+        name, _, market = plugin.partition("@")
+        source = source_named(dig(known, market, "source")) or market
+        path = original = None
+        if clone := dig(known, market, "installLocation", of=str):
+            clone = context.path(clone)
+            if clone not in catalogues:
+                catalogues[clone] = records.read(catalogue_of(clone))
+            own_source, path, original = located(clone, catalogues[clone], name)
+            source = own_source or source
+
+        for install in installs if isinstance(installs, list) else [installs]:
+            if folder := dig(install, "installPath", of=str):
+                revision = dig(install, "gitCommitSha", of=str) or dig(install, "version", of=str)
+                folder = context.path(folder)
+                yield InstalledPlugin(plugin, folder, file, source, path, revision, original)
+        is_read_in_place = dig(known, market, "source", "source", of=str) == "directory"
+        if is_read_in_place and original and os.path.isdir(original):
+            yield InstalledPlugin(plugin, original, file, source, path)

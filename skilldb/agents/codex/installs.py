@@ -1,0 +1,43 @@
+"""The plugins in Codex's cache, and its records of their marketplaces."""
+
+import glob
+import os
+from collections.abc import Iterator
+
+from skilldb.agents.codex import home_of
+from skilldb.agents.codex.plugins import version_order
+from skilldb.agents.installs import InstalledPlugin, RecordReader
+from skilldb.agents.marketplace import catalogue_of, located
+from skilldb.model.context import Context
+from skilldb.parse.formats import dig, read_toml
+
+
+def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
+    home = home_of(context)
+    versions: dict[tuple[str, str], list[str]] = {}
+    for cached in glob.glob("*/*/*/", root_dir=f"{home}/plugins/cache"):
+        market, name, version, _ = cached.split(os.sep)
+        folder = os.path.join(home, "plugins", "cache", market, name, version)
+        versions.setdefault((market, name), []).append(folder)
+    if not versions:
+        return
+
+    config_file = os.path.join(home, "config.toml")
+    declared = dig(records.read(config_file, read_toml), "marketplaces")
+    for (market, name), folders in sorted(versions.items()):
+        record, source = config_file, dig(declared, market, "source", of=str)
+        clone = os.path.join(home, ".tmp", "marketplaces", market)
+        if source and dig(declared, market, "source_type", of=str) == "local":
+            clone = context.path(source)
+        receipt_file = os.path.join(clone, ".codex-marketplace-install.json")
+        receipt = records.read(receipt_file)
+        if receipt:
+            record, source = receipt_file, dig(receipt, "source", of=str) or source
+
+        catalogue = records.read(f"{clone}/.agents/plugins/marketplace.json")
+        catalogue = catalogue or records.read(catalogue_of(clone))
+        own_source, path, original = located(clone, catalogue, name)
+        folder = max(folders, key=version_order)
+        revision = dig(receipt, "revision", of=str) or os.path.basename(folder)
+        source = own_source or source or market
+        yield InstalledPlugin(f"{name}@{market}", folder, record, source, path, revision, original)

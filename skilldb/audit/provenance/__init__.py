@@ -1,0 +1,1 @@
+"""Where skills came from: their history, installers' records, upstreams and copies."""

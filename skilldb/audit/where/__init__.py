@@ -1,0 +1,1 @@
+"""`where`: the places that have, or had, what an advisory names."""

@@ -1,0 +1,166 @@
+"""All that `where` searches: the repositories and the home as they are, git, and the log."""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from skilldb import clock, limits
+from skilldb.agents.installs import RecordReader, installed_plugins
+from skilldb.audit.provenance.facts import SkillFacts
+from skilldb.changes.git_history import GitHistory
+from skilldb.changes.vanished import record_vanished
+from skilldb.fs.reading import read_bytes, reason
+from skilldb.lookup.collection import collect
+from skilldb.lookup.query import Query
+from skilldb.model.commit import CommittedChange
+from skilldb.model.layout import SKILL_FILE, location, name_by_path
+from skilldb.model.problems import Problem, problem
+from skilldb.store import commits, file_texts, history
+from skilldb.store.database import Database
+
+# One hash's first digits, or some whole hashes. None stands for every SKILL.md and command.
+Hashes = str | Collection[str] | None
+
+
+class Sighting(NamedTuple):
+    """One file of one skill, with one content."""
+
+    time: str | None  # When it was first indexed or committed. None if that is not known.
+    repository: str | None
+    name: str | None
+    location: str  # The skill's SKILL.md.
+    file: str
+    url: str | None
+    sha256: str
+    present: bool = False  # Whether the file has this content now.
+    also_at: tuple[str, ...] = ()  # Other paths to the same skill.
+    commit: str | None = None  # The first that has it.
+
+
+def _accepts(hashes: Hashes) -> Callable[[str, bool], bool]:
+    """A test of a file's hash, and of whether it is the skill's main file."""
+    if hashes is None:
+        return lambda digest, is_main: is_main
+    if isinstance(hashes, str):
+        return lambda digest, is_main: digest.startswith(hashes)
+    return lambda digest, is_main: digest in hashes
+
+
+class Places:
+    """Making it brings the home and every known repository up to date."""
+
+    def __init__(self, database: Database, query: Query) -> None:
+        self._database = database
+        self._problems: list[Problem] = []
+        self.collections: list[SkillFacts] = []
+        self.histories: list[GitHistory] = []
+        self.gone: list[str] = []  # Known repositories that are no longer there.
+
+        plugins = installed_plugins(query.context, RecordReader())
+        self._add(query, [plugin.folder for plugin in plugins])
+        if query.context.dirs:
+            return
+        known = {*history.repositories(database), *commits.tips(database)}
+        for root in sorted(known - {self.collections[0].answer.repository}):
+            if os.path.exists(os.path.join(root, ".git")):
+                self._add(query.where(cwd=root), [])
+            else:
+                self.gone.append(root)
+
+    def _add(self, query: Query, plugins: list[str]) -> None:
+        answer, skills, unseen = collect(self._database, query, plugins)
+        record_vanished(self._database, query.context, answer.repository)
+        known = {skill.real for facts in self.collections for skill in facts.skills}
+        facts = SkillFacts(self._database, answer, [s for s in skills if s.real not in known])
+        self._problems += unseen
+        self.collections.append(facts)
+        if answer.repository:
+            self.histories.append(facts.history(answer.repository))
+
+    @property
+    def problems(self) -> list[Problem]:
+        return self._problems + [each for facts in self.collections for each in facts.problems]
+
+    def sightings(self, hashes: Hashes) -> Iterator[Sighting]:
+        """From the disk, the log and git, in that order. One file may come several times."""
+        for facts in self.collections:
+            yield from _on_disk(facts, hashes)
+        yield from self._logged(hashes)
+        for each in self.histories:
+            yield from _committed(each, hashes)
+
+    def _logged(self, hashes: Hashes) -> Iterator[Sighting]:
+        for row in reversed(history.with_hash(self._database, hashes)):
+            path = location(row.source, row.folder)
+            file = row.file or os.path.basename(path)
+            yield Sighting(
+                clock.iso(row.at), row.repository, row.name, path, file, row.url, row.sha256
+            )
+        # What is indexed stays, even once the log of it is pruned.
+        for path, name, digest in history.current_skills(self._database, hashes):
+            yield Sighting(None, None, name, path, os.path.basename(path), None, digest)
+        if hashes is not None:
+            for path, file, digest in history.current_files(self._database, hashes):
+                yield Sighting(None, None, name_by_path(path), path, file, None, digest)
+
+    def contents(
+        self, main_files_only: bool, skip: Collection[str] = ()
+    ) -> Iterator[tuple[str, bytes]]:
+        """Each distinct file with its hash: on the disk, in git, or kept by the database."""
+        seen = set(skip)
+        for facts in self.collections:
+            for skill in facts.skills:
+                main = os.path.basename(skill.found_at)
+                for name, (digest, *_) in facts.files[skill.real].items():
+                    if digest and digest not in seen and (name == main or not main_files_only):
+                        seen.add(digest)
+                        yield digest, self._read(os.path.join(skill.directory, name))
+        for git in self.histories:
+            known = git.facts(_changes(git, main_files_only))
+            wanted = {blob or "": f.sha256 for blob, f in known.items() if f.sha256 not in seen}
+            seen.update(wanted.values())
+            yield from ((wanted[blob], data) for blob, data in git.contents(wanted, None))
+        for digest, text in history.every_text(self._database, skip=seen):
+            yield digest, text.encode(errors="replace")
+        if not main_files_only:
+            yield from (each for each in file_texts.load(self._database) if each[0] not in seen)
+
+    def _read(self, path: str) -> bytes:
+        try:
+            return read_bytes(path, limits.SEARCHED_FILE_BYTES)
+        except OSError as error:
+            self._problems.append(problem("unreadable", path, 0, reason(error)))
+            return b""
+
+
+def _on_disk(facts: SkillFacts, hashes: Hashes) -> Iterator[Sighting]:
+    accepts = _accepts(hashes)
+    for skill in facts.skills:
+        for name, (digest, _, _) in facts.files[skill.real].items():
+            if digest and accepts(digest, name == SKILL_FILE or skill.is_single_file):
+                url = skill.origin.remote.shown if skill.origin.remote else None
+                root = None if url else facts.answer.config.worktree(skill.directory)
+                place = (root, skill.name, skill.found_at, name, url)
+                yield Sighting(None, *place, digest, present=True, also_at=skill.also_at)
+
+
+def _changes(git: GitHistory, main_files_only: bool) -> list[CommittedChange]:
+    changes = (change for commit in git.commits for change in commit.changes)
+    return [change for change in changes if change.file is None or not main_files_only]
+
+
+def _committed(git: GitHistory, hashes: Hashes) -> Iterator[Sighting]:
+    accepts = _accepts(hashes)
+    facts = git.facts(_changes(git, main_files_only=hashes is None))
+    for lifeline in git.lifelines:
+        name = name_by_path(lifeline.path)
+        for commit, change in lifeline.steps:
+            fact = facts.get(change.blob)
+            if fact is None:
+                continue
+            if change.file is None:
+                name = fact.name or name_by_path(change.skill)
+            if accepts(fact.sha256, change.file is None):
+                path = git.absolute(change.skill)
+                place = (git.root, name, path, change.file or os.path.basename(path), None)
+                yield Sighting(clock.iso(commit.at), *place, fact.sha256, commit=commit.id)
