@@ -96,7 +96,10 @@ class World:
     def start(self, *arguments, cwd=".", env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         command = [SKILLDB, *map(str, arguments)]
-        return subprocess.Popen(command, cwd=self.path(cwd), env=self.env | (env or {}), **options)
+        env = self.env | (env or {})
+        if "preexec_fn" in options:  # A limit on file sizes would cut Python's cache short.
+            env["PYTHONDONTWRITEBYTECODE"] = "1"
+        return subprocess.Popen(command, cwd=self.path(cwd), env=env, **options)
 
     def run(self, *arguments, status=0, **options):
         process = self.start(*arguments, **options)

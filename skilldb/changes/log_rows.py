@@ -114,13 +114,18 @@ def absorb(
     if not by_file:
         return seen
 
-    reached: dict[tuple[str, str | None], int] = {}  # By the path under which skilldb saw a file.
+    # For each path under which skilldb saw a file, and git's path: how far the two were followed.
+    reached: dict[tuple[str, str, str | None], int] = {}
     left = []
     for row in reversed(seen):
         change = row.change
-        key = (change.location, change.file)
-        rows = by_file.get(key) or by_file.get((real(change.location), change.file), [])
-        position = _same_change(row, rows, reached.get(key, 0)) if rows else None
+        # A path that is a link today may have been the skill's own.
+        for path in (real(change.location), change.location):
+            key = (change.location, path, change.file)
+            rows = by_file.get((path, change.file), [])
+            position = _same_change(row, rows, reached.get(key, 0))
+            if position is not None:
+                break
         if position is None:
             left.append(row)
             continue

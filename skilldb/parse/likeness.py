@@ -25,6 +25,7 @@ _SHORT_BODY_WORDS = 20
 _MOST_NEIGHBOURS = 8
 _IN_WORDS = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256)).lower()
 _UNSPACED_LETTER = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"  # Each counts as a word.
+_FORMATTED_LANGUAGES = ("js", "jsx", "javascript", "ts", "tsx", "typescript", "json", "css")
 
 Signature = tuple[int, ...]
 
@@ -107,8 +108,18 @@ def differ_only_in_format(one: str, other: str, is_markdown: bool) -> bool:
 
 
 def _rendered(markdown: str) -> list[str]:
-    # A blank line between the items of a list only adds paragraphs. Comments are kept.
-    return re.sub("</?p>|(?=</?(?:li|ul|ol)>)|(?<=<li>)", " ", _parser().render(markdown)).split()
+    """The HTML's words. Formatters also rewrite the code blocks whose language they know."""
+    parser = _parser()
+    tokens = parser.parse(markdown)
+    for token in tokens:
+        language = token.info.strip().lower()
+        if language in ("markdown", "md"):
+            token.content = " ".join(parser.render(token.content).split())
+        elif language in _FORMATTED_LANGUAGES:
+            token.content = re.sub(r"[\s;,]", "", token.content).replace("'", '"')
+    html = parser.renderer.render(tokens, parser.options, {})
+    # A blank line between the items of a list only adds paragraphs.
+    return re.sub("</?p>|(?=</?(?:li|ul|ol)>)|(?<=<li>)", " ", html).split()
 
 
 @cache

@@ -31,7 +31,7 @@ def test_an_auditor_learns_what_happened_and_when(world, server):
     assert world.json("scan", "--exit-code") == {"added": [], "changed": [], "removed": []}
 
     removed, first = world.json("log", "legacy", "-p")
-    assert (removed["event"], first["event"]) == ("removed", "first-seen")
+    assert (removed["event"], first["event"], first["commit"]) == ("removed", "added", commit)
     assert "-Old ways." in removed["diff"] and removed["time"] >= first["time"]
     assert world.json("log", "--since", "2999-01-01") == world.json("log", "--until", "1d") == []
 
@@ -60,7 +60,8 @@ def test_an_installers_lock_is_only_a_claim(world):
         "skills-lock.json", '{"skills": {"a": {"source": "owner/repo", "computedHash": "0"}}}'
     )
     shown = world.run("provenance", "a").stdout
-    assert "claim\towner/repo (unverified" in shown and "git status\tuntracked" in shown
+    assert "origin\towner/repo\n" in shown and "(a claim, unverified)" in shown
+    assert "git status\tuntracked" in shown
 
 
 def test_the_log_covers_this_repository_unless_asked_for_all(world):
