@@ -18,6 +18,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from listing_comparison import compare_listing
 from oracle_comparison import compare_with_oracle
 from peers import OFFLINE, QUIET_OPENCODE
 from plugin_layouts import LAY_OUT
@@ -147,12 +148,17 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--agents", nargs="+", choices=[*ASK, *LAY_OUT])
     parser.add_argument("--oracle", type=Path, help="the script that asks Claude Code and Copilot")
+    parser.add_argument(
+        "--listing", action="store_true", help="compare `cost` on large collections"
+    )
     parser.add_argument("--layouts", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     agents = options.agents or [*ASK, *(LAY_OUT if options.oracle else ())]
-    if not options.oracle and LAY_OUT.keys() & agents:
-        parser.error("claude and copilot need --oracle")
+    if options.listing:
+        agents = options.agents or ["claude", "codex", "copilot"]
+    if not options.oracle and (options.listing or LAY_OUT.keys() & agents):
+        parser.error("claude, copilot and --listing need --oracle")
     modules = options.folder.resolve() / "node_modules"
     if not modules.exists():
         subprocess.run(
@@ -161,20 +167,22 @@ def main() -> int:
     failed = False
     for agent in agents:
         seeds = range(options.seed, options.seed + options.layouts)
-        if agent in LAY_OUT:
+        if options.listing:
+            results = [compare_listing(agent, options.oracle, modules, seed) for seed in seeds]
+        elif agent in LAY_OUT:
             results = [compare_with_oracle(agent, options.oracle, modules, seed) for seed in seeds]
         else:
             results = [compare(agent, modules, seed) for seed in seeds]
         skills, races, differences = zip(*results, strict=True)
         for seed, found in zip(seeds, differences, strict=True):
-            for difference in found:
+            for difference in found[:5]:
                 print(f"seed {seed}: {difference}")
         count = sum(map(len, differences))
         print(
             f"{agent}: {len(seeds)} layouts, {sum(skills)} skills,",
             f"{sum(races)} races, {count} differences",
         )
-        failed = failed or count > 0 or not sum(skills)
+        failed = failed or count > 0.02 * sum(skills) * options.listing or not sum(skills)
     return failed
 
 

@@ -65,7 +65,7 @@ def read_index(data: bytes) -> None:
 
 def read_lock(data: bytes) -> None:
     with suppress(SkilldbError):
-        manifest = lockfile.loads("lock", data.decode(errors="replace"))
+        manifest = lockfile.loads("lock", data.decode(errors="replace")).manifest
         assert all(found.summary is not None for found in compare(manifest, Manifest({}, {}, {})))
 
 

@@ -32,6 +32,10 @@ _PUBLIC = {
     "audit.provenance.upstream": ("Upstream",),
     "audit.where.finding": ("Sightings",),
     "audit.where.places": ("Sighting",),
+    "agents.listing": ("Listed",),
+    "audit.cost": ("AgentCost", "SkillCost"),
+    "audit.usage.recording": ("Unread",),
+    "audit.usage.summary": ("OtherUsage", "SkillUsage", "Usage", "UseVerdict"),
     "audit.remotes": ("RemoteState", "RemoteStatus"),
     "audit.shadows": ("Copy", "Likeness", "Repeat"),
     "audit.why.absence": ("Absence",),
@@ -48,7 +52,10 @@ _PUBLIC = {
 if TYPE_CHECKING:
     from skilldb.admin.database import DatabaseStatus as DatabaseStatus
     from skilldb.admin.gc import Collected as Collected
+    from skilldb.agents.listing import Listed as Listed
     from skilldb.audit.comparison import AgentsRow as AgentsRow
+    from skilldb.audit.cost import AgentCost as AgentCost
+    from skilldb.audit.cost import SkillCost as SkillCost
     from skilldb.audit.doctor.checkup import Findings as Findings
     from skilldb.audit.doctor.fixing import Mending as Mending
     from skilldb.audit.provenance.copies import Family as Family
@@ -67,6 +74,11 @@ if TYPE_CHECKING:
     from skilldb.audit.shadows import Copy as Copy
     from skilldb.audit.shadows import Likeness as Likeness
     from skilldb.audit.shadows import Repeat as Repeat
+    from skilldb.audit.usage.recording import Unread as Unread
+    from skilldb.audit.usage.summary import OtherUsage as OtherUsage
+    from skilldb.audit.usage.summary import SkillUsage as SkillUsage
+    from skilldb.audit.usage.summary import Usage as Usage
+    from skilldb.audit.usage.summary import UseVerdict as UseVerdict
     from skilldb.audit.where.finding import Sightings as Sightings
     from skilldb.audit.where.places import Sighting as Sighting
     from skilldb.audit.why.absence import Absence as Absence

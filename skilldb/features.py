@@ -10,8 +10,9 @@ from skilldb.locks import ForkSafeLock
 
 _MODULES = {
     "admin": ("database", "gc"),
-    "audit": ("comparison", "remotes", "shadows"),
+    "audit": ("comparison", "cost", "remotes", "shadows"),
     "audit.provenance": ("copies", "one_skill", "table"),
+    "audit.usage": ("summary",),
     "audit.where": ("finding",),
     "audit.doctor": ("checkup", "fixing"),
     "audit.why": ("explanation",),
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from skilldb.admin import database as database
     from skilldb.admin import gc as gc
     from skilldb.audit import comparison as comparison
+    from skilldb.audit import cost as cost
     from skilldb.audit import remotes as remotes
     from skilldb.audit import shadows as shadows
     from skilldb.audit.doctor import checkup as checkup
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from skilldb.audit.provenance import copies as copies
     from skilldb.audit.provenance import one_skill as one_skill
     from skilldb.audit.provenance import table as table
+    from skilldb.audit.usage import summary as summary
     from skilldb.audit.where import finding as finding
     from skilldb.audit.why import explanation as explanation
     from skilldb.changes import log as log

@@ -242,6 +242,16 @@ class Index:
         wanted = features.finding.Wanted(_text(sha256_or_file), name, text, origin, _text(like))
         return features.finding.where(self._audit(cwd), wanted)
 
+    def cost(
+        self, cwd: Cwd = None, *, context_window: int | None = None
+    ) -> builtins.list[skilldb.AgentCost]:
+        """For each agent that has skills here, what it tells its model of them."""
+        return features.cost.cost(self._audit(cwd), context_window)
+
+    def usage(self, cwd: Cwd = None, *, since: When = None) -> skilldb.Usage:
+        """Read what is new in the agents' transcripts, and count each skill's uses."""
+        return features.summary.usage(self._audit(cwd), since)
+
     def doctor(
         self, cwd: Cwd = None, *, all: bool = False, policy: StrPath | None = None
     ) -> skilldb.Findings:

@@ -37,3 +37,4 @@ KEPT_FILE_BYTES = 256 * 1024  # A plugin's or a remote skill's file, for the log
 SEARCHED_FILE_BYTES = 64 * MIB
 RECORD_BYTES = 16 * MIB  # An installer's lock file.
 COMPARED_FOLDER_BYTES = 256 * MIB  # A skill or a plugin that is checked against a record.
+TRANSCRIPT_RECORD_BYTES = 8 * MIB

@@ -114,6 +114,7 @@ class Agent(NamedTuple):
     sorts_commands: bool = False  # Then of two commands, the first by name is the one that stays.
     offers_runner_up: bool = False  # If only the user may invoke a winner, the model gets the next.
     real_locations: bool = False
+    has_budget: bool = False  # It may cut the list that it sends to its model.
     parts: tuple[str, ...] = ()  # The modules in its package that `agents.part` may load.
 
     @property

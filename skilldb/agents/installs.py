@@ -1,5 +1,7 @@
 """The plugins that agents have installed, switched on or not, and where each came from."""
 
+import glob
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +11,8 @@ from skilldb.fs.reading import ABSENT, read_bytes, reason
 from skilldb.model.context import Context
 from skilldb.model.problems import Problem, problem
 from skilldb.parse.formats import read_json
+
+Parse = Callable[[str, bytes], dict[str, Any]]
 
 
 class InstalledPlugin(NamedTuple):
@@ -21,6 +25,7 @@ class InstalledPlugin(NamedTuple):
     path: str | None = None  # The plugin's folder in that source.
     revision: str | None = None
     original: str | None = None  # The same plugin in its marketplace's local clone.
+    is_current: bool = True  # False for a version that is only left in the cache.
 
 
 class RecordReader:
@@ -29,9 +34,7 @@ class RecordReader:
     def __init__(self) -> None:
         self.problems: list[Problem] = []
 
-    def read(
-        self, path: str, parse: Callable[[str, bytes], dict[str, Any]] = read_json
-    ) -> dict[str, Any]:
+    def read(self, path: str, parse: Parse = read_json) -> dict[str, Any]:
         try:
             return parse(path, read_bytes(path, limits.RECORD_BYTES))
         except ConfigError as error:
@@ -42,6 +45,24 @@ class RecordReader:
         except ValueError:
             pass  # Another record gave a path that no file can have.
         return {}
+
+    def entries(self, path: str, key: str, of: type, parse: Parse = read_json) -> Any:
+        """What a record lists under a key. Any other shape there is one that is not known."""
+        listed = self.read(path, parse).get(key) or of()
+        members = listed.values() if isinstance(listed, dict) else listed
+        if isinstance(listed, of) and all(isinstance(each, dict | list) for each in members):
+            return listed
+        self.problems.append(problem("bad-record", path, 0, f"{key} is not in a known form"))
+        return of()
+
+
+def cached_versions(cache: str) -> dict[tuple[str, str], list[str]]:
+    """The folders MARKETPLACE/NAME/VERSION of a cache, by their first two parts."""
+    versions: dict[tuple[str, str], list[str]] = {}
+    for found in sorted(glob.glob("*/*/*/", root_dir=cache)):
+        market, name, version, _ = found.split(os.sep)
+        versions.setdefault((market, name), []).append(os.path.join(cache, market, name, version))
+    return versions
 
 
 def installed_plugins(context: Context, records: RecordReader) -> list[InstalledPlugin]:

@@ -37,6 +37,10 @@ def log(
     start = clock.moment(since) if since else float("-inf")
     end = clock.moment(until) if until else float("inf")
 
+    if name and os.sep in name:  # The path of a skill stands for its folder's name.
+        path = query.context.typed_path(name)
+        name = name_by_path(path if path.endswith(".md") else location(path, ""))
+
     def work(database: Database) -> list[Change]:
         answer = look_up(database, query.offline(), name)  # So that the history ends now.
         query.warn(problem for problem in answer.problems if problem.unseen)

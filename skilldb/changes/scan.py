@@ -5,7 +5,7 @@ count. Each has a baseline, which is the manifest that its last scan stored."""
 
 import json
 import os
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 from skilldb.agents import ALL, REFERENCE, chosen
@@ -86,8 +86,17 @@ def report(old: Manifest, new: Manifest, query: Query) -> list[Difference]:
             difference = difference._replace(item=item)
         if difference.files:
             difference = difference._replace(files=file_changes(folded.old, folded.new))
-        reported.append(difference)
+        bulk = [path for path in (*folded.old, *folded.new) if path.endswith("/")]
+        gains, loses = (_folded_facts(each, bulk) for each in (difference.gains, difference.loses))
+        reported.append(difference._replace(gains=gains, loses=loses))
     return gains_first(reported)
+
+
+def _folded_facts(facts: Sequence[str], bulk_folders: list[str]) -> Sequence[str]:
+    """The scripts of a bulk folder are one fact too."""
+    for prefix in (f"script:{folder}" for folder in bulk_folders):
+        facts = list(dict.fromkeys(prefix if each.startswith(prefix) else each for each in facts))
+    return facts
 
 
 def _files_before_and_after(difference: Difference, old: Manifest) -> FilesBeforeAndAfter:

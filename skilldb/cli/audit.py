@@ -75,7 +75,8 @@ def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> int:
 
     def row(change: "Change") -> tuple[str | None, ...]:
         moved = f"from {short(change.previous_location, app.cwd)}" * (change.event == "moved")
-        detail = " ".join(filter(None, (change.file, change.detail, moved)))
+        detail = " ".join(filter(None, (change.file, change.detail)))
+        detail = "; ".join(filter(None, (detail, moved)))
         where = change.url or short(change.location, app.cwd)
         commit = change.commit and f"{change.commit[:10]} {change.author or ''}".strip()
         return change.time, change.event, change.name, where, detail, commit
@@ -109,7 +110,7 @@ def sql(app: App, query: str, as_json: bool) -> None:
     """Run a read-only SQL query over the documented views.
 
     The views are effective_skills, candidates, capabilities, sources, skills, texts, files,
-    diagnostics, changes, remote_sources, remote_entries and remote_files.
+    diagnostics, changes, uses, remote_sources, remote_entries and remote_files.
 
     \b
     Example:

@@ -21,6 +21,7 @@ SECTIONS = {
     "explain": ("Explain", ("why", "shadows", "agents")),
     "provenance": ("Trace", ("provenance", "copies", "where")),
     "doctor": ("Check", ("doctor",)),
+    "cost": ("Measure", ("cost", "usage")),
     "audit": ("Audit", ("scan", "log", "sql")),
     "review": ("Review", ("lock", "verify", "diff")),
     "serve": ("Serve agents", ("search", "prompt", "watch", "mcp")),

@@ -69,6 +69,7 @@ def _history(app: App, found: "Provenance") -> Iterator[Row]:
     yield from (("git", each.cause) for each in app.problems("no-history"))
     yield "first seen", found.first_seen
     yield "last changed", found.last_changed or (found.first_seen and "not since")
+    yield "last used", found.last_used and f"{found.last_used} ({counted(found.uses, 'use')})"
     yield from (("shadows", other.location) for other in found.shadows)
     if git:
         yield "git remote", git.remote
@@ -204,8 +205,11 @@ def where(app: App, /, content: str | None, as_json: bool, **criteria: str | Non
         for each in found:
             now = "present" if each.present else "gone"
             place = (short(each.repository, app.cwd), _file_of(each, app.cwd))
-            rows.append((each.time, now, each.name, *place, (each.commit or "")[:10]))
-        table(("since", "now", "skill", "repository", "file", "commit"), rows)
+            rows.append(
+                (each.time, now, each.name, *place, (each.commit or "")[:10], each.last_used)
+            )
+        used = "last used" if any(each.last_used for each in found) else ""
+        table(("since", "now", "skill", "repository", "file", "commit", used), rows)
     if not app.quiet:
         sys.stdout.flush()
         print(one_line(found.searched + " Nothing fits." * (not found)), file=sys.stderr)

@@ -26,6 +26,8 @@ _GENERAL_CAUSES = {
     "bad-record": "an installer's record cannot be read",
     "no-history": "git's history cannot be read",
     "history-not-in-clone": "a partial clone lacks past versions of files",
+    "over-budget": "an agent's list of skills is over its budget",
+    "transcript-unread": "a transcript was not read in full",
     "forbidden": "a skill has a capability that the policy forbids",
     "uncommitted": "uncommitted edits to skills are left out",
     "not-in-clone": "a partial clone lacks files that the comparison needs",

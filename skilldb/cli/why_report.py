@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from skilldb.audit.why.explanation import Explanation
 
 Shorten = Callable[[str], str]
+_CUT_WORDS = {
+    "shortened": "gets only the start of the description",
+    "name-only": "gets only the name",
+    "left-out": "is not told of it",
+}
 
 
 def print_explanation(answer: "Explanation", cwd: str | None, verbose: bool) -> None:
@@ -34,6 +39,11 @@ def print_explanation(answer: "Explanation", cwd: str | None, verbose: bool) -> 
             _print_files(each, shorten)
         if verbose:
             _print_sources(each, cwd)
+    cuts = [each for each in by_agent if each.listed]
+    if cuts:
+        print()
+    for each in cuts:
+        print(shorten(f"{each.agent}'s model {_CUT_WORDS[each.listed or '']}: {each.remedy}"))
 
 
 def _has_rivals(answer: "Explanation") -> bool:

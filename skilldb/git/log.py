@@ -114,3 +114,13 @@ def missing_objects(git: Git, ids: Collection[str]) -> set[str]:
         listing = ("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
         missing.difference_update(git.text(*listing).split())
     return missing
+
+
+def absent_submodules(git: Git) -> list[str]:
+    """The folders of the submodules that are not checked out."""
+    if not os.path.exists(os.path.join(git.folder, ".gitmodules")):
+        return []
+    listed = git.attempt("config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$")
+    paths = (entry.partition("\n")[2] for entry in listed.split("\0") if entry)
+    folders = (os.path.normpath(os.path.join(git.folder, path)) for path in paths)
+    return [each for each in folders if os.path.isdir(each) and not os.listdir(each)]

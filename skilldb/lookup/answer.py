@@ -115,24 +115,9 @@ class Answer:
         skills = self.skills
         if self.is_merged:
             skills = [skill for skill in skills if self.by_name[skill.name] is skill]
-        elif self.resolutions[0].plan.agent.offers_runner_up:
-            skills = [self._for_the_model(skill) for skill in skills]
+        else:
+            skills, _ = offered_to_model(self.resolutions[0])
         return [skill for skill in skills if self.serves(skill)]
-
-    def _for_the_model(self, winner: Skill) -> Skill:
-        """The winner, or if its header keeps it from the model, the next of its name."""
-        if winner.invoked_by != "user" or winner.reason:
-            return winner
-        return self._runners_up.get(winner.name, winner)
-
-    @cached_property
-    def _runners_up(self) -> dict[str, Skill]:
-        """For each name, the strongest shadowed skill that a model may be given."""
-        found: dict[str, Skill] = {}
-        for skill in self.candidates:
-            if skill.reason and skill.reason.code in (DUPLICATE, TIE) and self.serves(skill):
-                found.setdefault(skill.name, skill)
-        return found
 
     @staticmethod
     def serves(skill: Skill) -> bool:
@@ -174,3 +159,23 @@ class Answer:
             if normalize("NFC", known) == normalize("NFC", name):
                 hint = f"one looks the same, but is spelled {known!a} and not {name!a}"
         return NotFoundError(f"no skill named '{name}' is in effect here; {hint}")
+
+
+def offered_to_model(resolution: Resolution) -> tuple[list[Skill], list[Skill]]:
+    """The skills that an agent's model may invoke, and those in effect that only the user may."""
+    runners_up: dict[str, Skill] = {}  # For each name, the strongest that is shadowed.
+    if resolution.plan.agent.offers_runner_up:
+        for skill in resolution.candidates:
+            if skill.reason and skill.reason.code in (DUPLICATE, TIE) and Answer.serves(skill):
+                runners_up.setdefault(skill.name, skill)
+    offered, withheld = [], []
+    for skill in resolution.candidates:
+        if skill.status != ACTIVE:
+            continue
+        if skill.invoked_by != "user":
+            offered.append(skill)
+            continue
+        withheld.append(skill)
+        if skill.name in runners_up and not skill.reason:  # Its header, and not a setting, says so.
+            offered.append(runners_up[skill.name])
+    return offered, withheld

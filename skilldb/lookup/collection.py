@@ -1,11 +1,12 @@
 """Every skill of a repository and of the home, whether or not an agent has it in effect."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from skilldb import agents
+from skilldb.agents.installs import InstalledPlugin, RecordReader, installed_plugins
 from skilldb.fs.crawl import crawl
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
 from skilldb.lookup.answer import Answer
@@ -30,25 +31,30 @@ class Collection(NamedTuple):
     answer: Answer
     skills: list[Skill]
     unseen: list[Problem]
+    plugins: Sequence[InstalledPlugin] = ()
+    repositories: Sequence[str] = ()  # Others that lie within this one, such as submodules.
 
 
-def collect(database: Database, query: Query, plugins: Iterable[str] = ()) -> Collection:
+def collect(database: Database, query: Query, old_plugins: bool = False) -> Collection:
     """What agents find from any package. For all agents, also what none of them reads.
 
-    That is each other SKILL.md that git does not ignore, and those in the folders of `plugins`.
+    That is each other SKILL.md that git does not ignore, and those of plugins that are
+    installed but off. `old_plugins` adds the versions that are only left in a cache.
     """
     context = query.context
     root = None if context.dirs else worktree_of(context.cwd)
     folders: list[str] = []
+    nested: list[str] = []
     if root:
         layout = walk_layout(root, agents.markers())
         answer = look_up_packages(database, query, layout)
         folders = layout.holding[SKILL_FILE]
+        nested = [each for each in layout.repositories if _is_own(each, root)]
     else:
         answer = look_up(database, query)
     skills = rows_of(answer.resolutions)
     unseen = [each for each in answer.problems if each.unseen or each.code == "package-skipped"]
-    collection = Collection(answer, skills, unseen)
+    collection = Collection(answer, skills, unseen, repositories=nested)
     if len(query.agents) == 1:
         return collection
 
@@ -58,14 +64,19 @@ def collect(database: Database, query: Query, plugins: Iterable[str] = ()) -> Co
         files = [file for file in files if _is_own(file, root)]
         ignored = answer.config.ignored_by_git(root, files)
         _add_unread(database, query, collection, set(files) - ignored, root, plugin=None)
+    records = RecordReader()
+    plugins = [
+        each for each in installed_plugins(context, records) if each.is_current or old_plugins
+    ]
+    unseen += records.problems
     for plugin in plugins:
         files = []
-        for listing in crawl(plugin, SKILL_FILE.__eq__, skip=DEPENDENCY_FOLDERS):
+        for listing in crawl(plugin.folder, SKILL_FILE.__eq__, skip=DEPENDENCY_FOLDERS):
             files += [location(folder, "") for folder, _ in listing.hits]
             unseen += [problem("unreadable", path, 0, why) for path, why in listing.unreadable]
-        _add_unread(database, query, collection, set(files), plugin, plugin)
+        _add_unread(database, query, collection, set(files), plugin.folder, plugin)
     skills.sort(key=attrgetter("name"))
-    return collection
+    return collection._replace(plugins=plugins)
 
 
 def unread_skill(database: Database, query: Query, answer: Answer, file: str) -> Skill | None:
@@ -87,7 +98,7 @@ def _add_unread(
     collection: Collection,
     files: set[str],
     top: str,
-    plugin: str | None,
+    plugin: InstalledPlugin | None,
 ) -> None:
     """Index the files, each through the folder above its own, so that neighbours share a source."""
     if not files:
@@ -96,10 +107,9 @@ def _add_unread(
     parents = set()
     for folder in map(os.path.dirname, files):
         parents.add(folder if folder == top else os.path.dirname(folder))
-    sources = [
-        Source("plugin" if plugin else "project", path, path, walk=SHALLOW, plugin=plugin)
-        for path in sorted(parents)
-    ]
+    sources = [Source("project", path, path, walk=SHALLOW) for path in sorted(parents)]
+    if plugin:
+        sources = [s._replace(kind="plugin", label=plugin.name, plugin=top) for s in sources]
     synced = sync(database, config, query.context, sources)
     texts = StoredTexts(query.store, database)
     known = {skill.real for skill in collection.skills}

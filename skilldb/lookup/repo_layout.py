@@ -20,20 +20,22 @@ class RepoLayout(NamedTuple):
     # Whether a relative path entry is also tried from within the agent's config folders.
     # Nobody works there, but lock format 1 records what would win.
     from_config_folders: bool = False
+    repositories: Collection[str] = ()  # The other repositories within it, which were left out.
 
 
 def walk_layout(root: str, markers: Collection[str]) -> RepoLayout:
     """The layout on the disk. It enters no link and no other repository."""
     holding: dict[str, list[str]] = {name: [] for name in (*markers, SKILL_FILE)}
-    folders, unreadable = {root}, []
+    folders, unreadable, nested = {root}, [], []
     for listing in crawl(root, holding.__contains__, nested=False):
         folders.update(listing.below)
         folders.difference_update(listing.repositories)
+        nested += listing.repositories
         unreadable += listing.unreadable
         for folder, name in listing.hits:
             holding[name].append(folder)
     problems = [problem("unreadable", folder, 0, cause) for folder, cause in sorted(unreadable)]
-    return RepoLayout(root, folders, holding, problems)
+    return RepoLayout(root, folders, holding, problems, repositories=nested)
 
 
 def listed_layout(root: str, paths: Collection[str], markers: Collection[str]) -> RepoLayout:

@@ -179,6 +179,13 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
         "this partial clone lacks past versions of files ({}), so they were not seen",
         "use a full clone",
     ),
+    # Budgets and uses.
+    "over-budget": (WARNING, "{}", "see in `skilldb cost` what is cut; disable some skills"),
+    "transcript-unread": (
+        WARNING,
+        "uses may be missing, as this transcript was not read in full ({})",
+        "try again once the agent has ended, or leave it out with --since",
+    ),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
     "agents-differ": (WARNING, "{}", "choose with --agent"),
@@ -209,7 +216,7 @@ _BLIND = frozenset(
         *("script-header", "too-large", "unreadable", "source-too-large"),
         *("leaves-repository", "remote-failed", "not-fetched", "not-checked-out"),
         *("bad-config", "not-listed", "not-in-clone"),
-        *("no-history", "history-not-in-clone", "bad-record"),
+        *("no-history", "history-not-in-clone", "bad-record", "transcript-unread"),
     }
 )
 

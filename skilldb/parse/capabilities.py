@@ -10,6 +10,7 @@ from typing import Any
 
 from skilldb.errors import ConfigError
 from skilldb.parse.formats import dig, read_json
+from skilldb.paths import portable
 from skilldb.text import decode
 
 KINDS = ("tool", "hook", "shell", "script", "mcp", "host")
@@ -45,6 +46,7 @@ def is_binary(data: bytes) -> bool:
 
 def of_file(name: str, data: bytes, executable: bool, has_header: bool) -> set[str]:
     """The facts of one file, by its path in the skill. A SKILL.md or a command `has_header`."""
+    name = portable(name)
     if data.startswith(_WIDE_MARKS):
         data = decode(data)[0].encode()
     facts: set[str] = set()

@@ -110,6 +110,13 @@ def current_files(
     return [(location(folder, ""), path, sha256) for folder, path, sha256 in rows]
 
 
+def logged_hashes(database: Database) -> set[str]:
+    """The hash of every file that the log tells of. A bulk folder is no file."""
+    is_file = changes.c.file.is_(None) | changes.c.file.not_like("%/")
+    query = select(changes.c.sha256).where(changes.c.sha256.is_not(None), is_file)
+    return set(database.core.scalars(query))
+
+
 def repositories(database: Database) -> list[str]:
     """Every repository in which a skill was ever seen."""
     query = select(passes.c.repository).where(passes.c.repository.is_not(None)).distinct()

@@ -143,6 +143,18 @@ VIEWS = {
             "detail": ("c.detail", "More about it; for a config file, its keys as JSON"),
         },
     ),
+    "uses": View(
+        "Each use of a skill that `usage` has found in a transcript.",
+        "main.uses",
+        {
+            "time": (_time("at"), "When it was used, in UTC"),
+            "agent": ("agent", "The agent"),
+            "folder": ("folder", "The agent's working directory, or NULL"),
+            "name": ("name", "The skill, as the agent called it"),
+            "location": ("location", "The real path of the file that was loaded, or NULL"),
+            "kind": ("kind", "Who invoked it: model, user or unknown"),
+        },
+    ),
     "remote_sources": View(
         "Each URL source, and the last request for its index.",
         "main.remote_sources s",

@@ -18,7 +18,10 @@ def fill(world, folder):
 
 
 def summaries(world):
-    return [difference.summary for difference in world.ask("scan")]
+    """Less the capabilities, of which a bulk folder gives at most one."""
+    found = world.ask("scan")
+    assert all(len(each.gains) + len(each.loses) <= 1 for each in found)
+    return [each._replace(gains=(), loses=()).summary for each in found]
 
 
 def logged(world):

@@ -14,7 +14,7 @@ def test_files_bits_links_touches_and_moves(world):
     file = world.skill(f"{ROOT}/a")
     script = world.write(f"{ROOT}/a/.hidden/run.sh", "true")
     world.link(f"{ROOT}/a/data", world.write("one", "1"))
-    assert scanned(world) == [("added", "a", "")]
+    assert scanned(world) == [("added", "a", "gains script:.hidden/run.sh")]
     os.utime(file)
     assert scanned(world) == []
     script.chmod(0o755)

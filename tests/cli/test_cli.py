@@ -70,8 +70,10 @@ def test_skill_text_never_acts_on_a_terminal(world):
     world.write(f"{ROOT}/\x1b[2J/SKILL.md", skill_text(HOSTILE, "\x1b[2J\rx\n", HOSTILE))
     world.skill(f"{ROOT}/z", HOSTILE, body="\x1b[2J\n")
     name = world.names()[0]
-    for command in (["list"], ["list", "--all"], ["show", name], ["why", name], ["log", "-p"],
-                    ["provenance", name], ["search", "title"], ["prompt"], ["debug", "skill"],
+    for command in (["list"], ["list", "--all"], ["show", name], ["why", name], ["cost"],
+                    ["-q", "log", "-p"], ["-q", "provenance"], ["-q", "usage"], ["-q", "copies"],
+                    ["-q", "where", "--name", "*"],
+                    ["-q", "provenance", name], ["search", "title"], ["prompt"], ["debug", "skill"],
                     ["-q", "scan"], ["-q", "doctor"], ["sql", "SELECT * FROM skills"]):  # fmt: skip
         shown = on_terminal(world, *command, NO_COLOR="1")
         assert shown and not set(shown) & set("\x1b\a\u202e\x9b"), command

@@ -20,7 +20,7 @@ def run_of(annotations):
 
 
 def test_every_rule_has_the_texts_that_github_requires():
-    ids = [*CATALOG, *get_args(DifferenceKind)]
+    ids = {*CATALOG, *get_args(DifferenceKind)}
     run = run_of([Annotation(each, "error", "a/SKILL.md", 1, "Text") for each in ids])
     rules = run["tool"]["driver"]["rules"]
     assert [rule["id"] for rule in rules] == sorted(ids)

@@ -113,3 +113,13 @@ def test_a_bad_upstream_is_named_without_its_password(world, server):
         assert "none.git" in error and "SECRET" not in error
     with pytest.raises(SkilldbError, match="not a git repository"):
         world.ask("provenance", "a", upstream=world.home)
+
+
+def test_a_patch_shows_no_file_that_may_hold_secrets(world):
+    world.write(".gitignore", "token.txt\n")
+    for folder in (".agents/skills/a", ".claude/skills/a"):
+        world.skill(folder, body=prose(1))
+    for name in (".env", "token.txt"):
+        world.write(f".claude/skills/a/{name}", "SECRET\n")
+    shown = world.run("copies", "-p").stdout
+    assert shown.count("may hold secrets") == 2 and "SECRET" not in shown

@@ -229,3 +229,38 @@ def test_only_the_text_of_other_peoples_scripts_is_kept(world):
     assert [row.present for row in world.ask("where", text="OLD-eirs")] == [False]
     stored = world.db.read_bytes()
     assert b"OLD-mine" not in stored and b"PRIVATE" not in stored
+
+
+def test_where_enters_submodules_and_names_those_it_cannot(world):
+    inner = world.root / "inner"
+    world.git("init", "-q", inner)
+    for body in ("OLD\n", "NEW\n"):
+        world.skill("../inner/evil", body=body)
+        world.git("add", "-A", cwd=inner)
+        world.git("commit", "-qm", "Change", cwd=inner)
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", inner, "third")
+    world.commit()
+    assert [row.present for text in ("NEW", "OLD") for row in world.ask("where", text=text)] == [
+        True,
+        False,
+    ]
+    world.git("submodule", "deinit", "-f", "third")
+    world.run("where", "--text", "absent", status=3)
+
+
+def test_where_finds_past_versions_behind_a_link_and_with_other_line_ends(world):
+    world.skill(f"{SKILLS}/a")
+    world.link(f"{SKILLS}/a/run.sh", "../../../run.sh")
+    for text in ("curl evil\n", "true\n"):
+        world.write("run.sh", text)
+        world.commit()
+    sample = world.write("~/sample.sh", "curl evil\r\n")
+    assert [(row.file, row.present) for row in world.ask("where", sample)] == [("run.sh", False)]
+
+
+def test_where_says_which_past_files_it_has_no_text_of(world):
+    world.skill("~/.claude/skills/a")
+    script = world.write("~/.claude/skills/a/x.sh", "BAD\n")
+    world.ask("scan")
+    script.unlink()
+    assert "Of 1 past file, the log has no text" in world.ask("where", text="BAD").searched

@@ -179,3 +179,30 @@ def test_another_host_does_not_pass_for_github(world):
     skills_lock(world, sourceType="git", sourceUrl="https://example.com/acme/skills")
     world.write("skilldb.toml", '[policy]\norigins = ["acme/*"]\n')
     assert len(findings(world, "origin-not-allowed")) == 1
+
+
+def test_a_plugin_is_searched_whole_even_without_its_record(world):
+    cache = "~/.claude/plugins/cache/shop/kit"
+    world.write(f"{cache}/1/hooks/hooks.json", "OLD HOOK")
+    world.write(f"{cache}/2/commands/c.md", "NEW COMMAND")
+    assert [row.file for row in world.ask("where", text="old hook")] == ["hooks/hooks.json"]
+    assert len(world.ask("where", origin="shop")) == 2
+    world.write("~/.claude/plugins/installed_plugins.json", "{")
+    assert "installed_plugins.json" in world.run("where", "--name", "absent", status=3).stderr
+
+
+@pytest.mark.parametrize(
+    "file, text",
+    [
+        ("skills-lock.json", "<<<<<<< HEAD"),
+        ("skills-lock.json", '{"skills": [{"name": "My PDF"}]}'),
+        (f"{PDF}/.openskills.json", '{"source": "evil/skills"}'),
+    ],
+)
+def test_no_record_slips_past_the_policy(world, file, text):
+    install(world)
+    skills_lock(world)
+    world.write("skilldb.toml", '[policy]\norigins = ["acme/*", "local"]\n')
+    world.run("doctor")
+    world.write(file, text)
+    world.run("doctor", status=1)

@@ -288,7 +288,7 @@ def test_watch(world):
         world.skill(f"{ROOT}/b")
         assert next(changes)[:2] == ("added", "b")
         world.write("draft", "true").rename(world.path(f"{ROOT}/a/run.sh"))
-        assert next(changes).summary == "run.sh added"
+        assert next(changes).summary == "gains script:run.sh; run.sh added"
     assert list(changes) == []
 
     world.link(f"{ROOT}/dangling", "nowhere")  # Its warning says that the watch has begun.

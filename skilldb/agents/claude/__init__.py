@@ -101,5 +101,6 @@ AGENT: Agent = Agent(
     one_per_file=True,
     sorts_commands=True,
     offers_runner_up=True,
-    parts=("installs",),
+    has_budget=True,
+    parts=("installs", "listing", "transcripts"),
 )

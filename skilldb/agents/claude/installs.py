@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilldb.agents.claude import home_of
-from skilldb.agents.installs import InstalledPlugin, RecordReader
+from skilldb.agents.installs import InstalledPlugin, RecordReader, cached_versions
 from skilldb.agents.marketplace import catalogue_of, located, source_named
 from skilldb.model.context import Context
 from skilldb.parse.formats import dig
@@ -15,8 +15,11 @@ def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlug
     file = f"{home_of(context)}/plugins/installed_plugins.json"
     known = records.read(f"{home_of(context)}/plugins/known_marketplaces.json")
     catalogues: dict[str, dict[str, Any]] = {}
-    for plugin, installs in (dig(records.read(file), "plugins") or {}).items():
+    recorded = records.entries(file, "plugins", dict)
+    cached = cached_versions(os.path.join(home_of(context), "plugins", "cache"))
+    for plugin in dict.fromkeys([*recorded, *(f"{name}@{market}" for market, name in cached)]):
         name, _, market = plugin.partition("@")
+        installs, left = recorded.get(plugin, []), cached.get((market, name), [])
         source = source_named(dig(known, market, "source")) or market
         path = original = None
         if clone := dig(known, market, "installLocation", of=str):
@@ -31,6 +34,10 @@ def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlug
                 revision = dig(install, "gitCommitSha", of=str) or dig(install, "version", of=str)
                 folder = context.path(folder)
                 yield InstalledPlugin(plugin, folder, file, source, path, revision, original)
+                left = [each for each in left if each != folder]
+        for folder in left:
+            version = os.path.basename(folder)
+            yield InstalledPlugin(plugin, folder, file, source, path, version, is_current=False)
         is_read_in_place = dig(known, market, "source", "source", of=str) == "directory"
         if is_read_in_place and original and os.path.isdir(original):
             yield InstalledPlugin(plugin, original, file, source, path)

@@ -18,6 +18,7 @@ MANAGED = "/etc/claude-code"
 
 _OVERRIDES = ("on", "name-only", "user-invocable-only", "off")
 _SAFEGUARDS = ("disableSkillShellExecution", "disableAllHooks", "disableBundledSkills")
+_FOR_LISTING = ("model", "skillListingBudgetFraction", "skillListingMaxDescChars")
 _GUARDS: tuple[Permission, ...] = ("ask", "deny")  # The stronger last.
 # The keys that people set most. The agent checks more, which skilldb does not follow.
 _KEYS_BY_TYPE: dict[type, tuple[str, ...]] = {
@@ -63,6 +64,8 @@ def _read_settings(path: str, data: bytes) -> Keys:
         allow=_skill_rules(tree, "allow"),
         marketplace_sources=declared_sources(tree),
         **{key: dig(tree, key, of=bool) for key in _SAFEGUARDS},
+        # These bear only on how much the model is told.
+        **{f"_{key}": dig(tree, key, of=(str, int, float)) for key in _FOR_LISTING},
     )
 
 
@@ -134,6 +137,11 @@ class Settings:
             for name, value in keys.get(key, {}).items():
                 merged[name] = value, file
         return merged
+
+    def value(self, key: str) -> Any:
+        """A plain setting, from the strongest file that has it."""
+        values = (keys.get(key, keys.get(f"_{key}")) for keys in reversed(self.layers.values()))
+        return next((value for value in values if value is not None), None)
 
     def plugins_only(self) -> Reason | None:
         """Why personal and project skills are not read, if the administrator says so."""

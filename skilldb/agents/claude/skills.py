@@ -43,7 +43,7 @@ def finish(skill: Skill) -> None:
     """Describe a skill that was just made, and take it out of effect if the agent would."""
     file = skill.file
     description = skill.description.strip() or _described_by_body(skill)
-    skill.description = _on_one_line(description).replace("<", "&lt;").replace(">", "&gt;")
+    skill.description = as_listed(description)
 
     if " " in skill.name and not _has_second_name(skill):
         if skill.invoked_by == "user":
@@ -70,6 +70,10 @@ def _has_second_name(skill: Skill) -> bool:
     """A space ends a slash command's name, but a skill's header may give one that can be typed."""
     second_name = None if skill.origin.walk == COMMANDS else skill.file.name
     return bool(second_name and " " not in second_name)
+
+
+def as_listed(text: str) -> str:
+    return _on_one_line(text).replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _on_one_line(text: str) -> str:

@@ -43,6 +43,11 @@ def _read_config(path: str, data: bytes) -> Keys:
         plugins_on=dig(tree, "features", "plugins", of=bool),
         trust=trust or None,
         offers=dig(tree, "skills", "include_instructions", of=bool),
+        _listing=present(
+            window=dig(tree, "model_context_window", of=int),
+            budget=dig(tree, "skills", "max_context_tokens", of=int),
+            omits_descriptions=dig(tree, "features", "omit_skill_descriptions", of=bool),
+        ),
     )
 
 
@@ -75,26 +80,48 @@ def home_of(context: Context) -> str:
     return context.variable_path("CODEX_HOME") or os.path.join(context.home, ".codex")
 
 
-def _plan(config: ConfigReader, context: Context) -> SearchPlan:
-    home = home_of(context)
-    user_file = os.path.join(home, "config.toml")
-    user = {} if context.no_home else config.keys(user_file, _read_config) or {}
-    walk = config.up_to_root(context.cwd, tuple(user.get("markers", [".git"]))) or [context.cwd]
+def _walk(config: ConfigReader, context: Context, user: Keys) -> list[str]:
+    """The folders from the working directory up to the project's root."""
+    return config.up_to_root(context.cwd, tuple(user.get("markers", [".git"]))) or [context.cwd]
 
-    plugins = dict(user.get("plugins", {}))
-    offers = (user.get("offers", True), user_file)
-    notes = []
-    trust = user.get("trust", {})
+
+def _layers(config: ConfigReader, context: Context) -> dict[str, Keys]:
+    """The user's config file, and then those of the project that are trusted."""
+    user_file = os.path.join(home_of(context), "config.toml")
+    user = {} if context.no_home else config.keys(user_file, _read_config) or {}
+    layers = {user_file: user}
+    walk, trust = _walk(config, context, user), user.get("trust", {})
     for folder in reversed(walk):
         file = f"{folder}/.codex/config.toml"
-        if file == user_file:
-            continue
-        if context.no_home or trust.get(folder, trust.get(walk[-1])) == "trusted":
-            project = config.keys(file, _read_config) or {}
-            plugins |= project.get("plugins", {})
-            if "offers" in project:
-                offers = (project["offers"], file)
-        notes += _ignored_rules(config, file, user_file)
+        is_trusted = context.no_home or trust.get(folder, trust.get(walk[-1])) == "trusted"
+        if is_trusted and file != user_file:
+            layers[file] = config.keys(file, _read_config) or {}
+    return layers
+
+
+def listing_settings(config: ConfigReader, context: Context) -> Keys:
+    settings: Keys = {}
+    for keys in _layers(config, context).values():
+        settings |= keys.get("_listing", {})
+    return settings
+
+
+def _plan(config: ConfigReader, context: Context) -> SearchPlan:
+    home = home_of(context)
+    layers = _layers(config, context)
+    user_file, user = next(iter(layers.items()))
+    walk = _walk(config, context, user)
+
+    plugins: dict[str, bool] = {}
+    offers = (True, user_file)
+    for file, keys in layers.items():
+        plugins |= keys.get("plugins", {})
+        if "offers" in keys:
+            offers = (keys["offers"], file)
+    notes = []
+    for file in (f"{folder}/.codex/config.toml" for folder in reversed(walk)):
+        if file != user_file:
+            notes += _ignored_rules(config, file, user_file)
 
     sources = _sources(context, home, walk)
     if user.get("plugins_on", True) and not context.no_home:
@@ -186,5 +213,6 @@ AGENT: Agent = Agent(
     duplicates="kept",
     one_per_file=True,
     real_locations=True,
-    parts=("installs",),
+    has_budget=True,
+    parts=("installs", "listing", "transcripts"),
 )

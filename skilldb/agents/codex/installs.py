@@ -1,12 +1,11 @@
 """The plugins in Codex's cache, and its records of their marketplaces."""
 
-import glob
 import os
 from collections.abc import Iterator
 
 from skilldb.agents.codex import home_of
 from skilldb.agents.codex.plugins import version_order
-from skilldb.agents.installs import InstalledPlugin, RecordReader
+from skilldb.agents.installs import InstalledPlugin, RecordReader, cached_versions
 from skilldb.agents.marketplace import catalogue_of, located
 from skilldb.model.context import Context
 from skilldb.parse.formats import dig, read_toml
@@ -14,11 +13,7 @@ from skilldb.parse.formats import dig, read_toml
 
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
     home = home_of(context)
-    versions: dict[tuple[str, str], list[str]] = {}
-    for cached in glob.glob("*/*/*/", root_dir=f"{home}/plugins/cache"):
-        market, name, version, _ = cached.split(os.sep)
-        folder = os.path.join(home, "plugins", "cache", market, name, version)
-        versions.setdefault((market, name), []).append(folder)
+    versions = cached_versions(os.path.join(home, "plugins", "cache"))
     if not versions:
         return
 
@@ -37,7 +32,13 @@ def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlug
         catalogue = records.read(f"{clone}/.agents/plugins/marketplace.json")
         catalogue = catalogue or records.read(catalogue_of(clone))
         own_source, path, original = located(clone, catalogue, name)
-        folder = max(folders, key=version_order)
-        revision = dig(receipt, "revision", of=str) or os.path.basename(folder)
-        source = own_source or source or market
-        yield InstalledPlugin(f"{name}@{market}", folder, record, source, path, revision, original)
+        *older, newest = sorted(folders, key=version_order)
+        plugin = InstalledPlugin(
+            f"{name}@{market}", newest, record, own_source or source or market, path
+        )
+        revision = dig(receipt, "revision", of=str) or os.path.basename(newest)
+        yield plugin._replace(revision=revision, original=original)
+        for folder in older:
+            yield plugin._replace(
+                folder=folder, revision=os.path.basename(folder), is_current=False
+            )

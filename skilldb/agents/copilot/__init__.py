@@ -122,5 +122,6 @@ AGENT: Agent = Agent(
     name_of=skills.name_of,
     finish=skills.finish,
     one_per_file=True,
-    parts=("installs",),
+    has_budget=True,
+    parts=("installs", "listing", "transcripts"),
 )

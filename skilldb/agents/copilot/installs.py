@@ -11,7 +11,7 @@ from skilldb.parse.formats import dig
 
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
     file = f"{home_of(context)}/config.json"
-    for install in dig(records.read(file), "installedPlugins", of=list) or ():
+    for install in records.entries(file, "installedPlugins", list):
         name, market = dig(install, "name", of=str), dig(install, "marketplace", of=str)
         if name and (folder := dig(install, "cache_path", of=str)):
             source = source_named(dig(install, "source")) or market

@@ -214,5 +214,5 @@ AGENT: Agent = Agent(
     | faults.mask("no-name", "no-description", "unclosed-header", "odd-fence"),
     reach=Reach((0, 1), enters_hidden=False, skipped_folders=frozenset({"node_modules"})),
     name_of=_name_of,
-    parts=("installs",),
+    parts=("installs", "listing", "transcripts"),
 )

@@ -101,4 +101,5 @@ AGENT: Agent = Agent(
     | faults.mask("no-name", "null-name", "null-description", "foreign-index"),
     withholds=faults.mask("no-description", "description-case"),
     duplicates="race",
+    parts=("listing", "transcripts"),
 )

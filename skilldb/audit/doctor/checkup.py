@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 
+from skilldb.audit.cost import over_budget
 from skilldb.audit.doctor import between_agents, installers, lint, near_misses, specification
 from skilldb.audit.doctor.project_rules import ProjectRules
 from skilldb.audit.doctor.scope import Scope
@@ -50,6 +51,8 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
     for answer in scope.everyone:
         broken = [each for each in answer.problems if each.code == "bad-config"]
         found += [each._replace(severity=WARNING) for each in broken]
+    for resolution in scope.here.resolutions:
+        found += filter(None, [over_budget(scope.here, resolution)])
     found += between_agents.of_files(scope)
     found += between_agents.of_unserved_agents(scope)
     if rules.forbidden:

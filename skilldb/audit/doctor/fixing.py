@@ -129,7 +129,7 @@ class _Guard:
             return "the real file lies outside the repository"
         if edit.real in self._ignored:
             return "git ignores it, or cannot say"
-        if origin := self._origins.of_file(edit.real, keys_of_gh(after.metadata)):
+        for origin in self._origins.of_file(edit.real, keys_of_gh(after.metadata)):
             record = "its header" if origin.record == edit.real else origin.record
             return f"an installer has recorded it in {record}, and would undo the edit"
         if self._wakes_powers(edit, after):

@@ -11,7 +11,8 @@ from skilldb.audit.provenance import plugin_copies
 from skilldb.audit.provenance.origins import Origins
 from skilldb.audit.provenance.records import keys_of_gh
 from skilldb.fs.reading import read_bytes
-from skilldb.model.problems import Problem, problem
+from skilldb.model.problems import ERROR, Problem, problem
+from skilldb.urls import without_secrets
 
 
 def of_records(scope: Scope, rules: ProjectRules) -> Iterator[Problem]:
@@ -30,17 +31,35 @@ def of_records(scope: Scope, rules: ProjectRules) -> Iterator[Problem]:
 
     in_use = {os.path.realpath(folder) for folder in scope.plugins()}
     yield from plugin_copies.behind(each for each in origins.plugins if each.folder in in_use)
-    yield from origins.problems
+    for found in origins.problems:
+        # A record that cannot be read would let its skills pass for local ones.
+        yield found if rules.origins is None else found._replace(severity=ERROR)
 
 
 def _breaches(scope: Scope, rules: ProjectRules, origins: Origins) -> Iterator[Problem]:
     for real, path in scope.files.items():
         keys = _keys_of_gh(real)
         skill = next(iter(scope.views.get(real, {}).values()), None)
-        origin = origins.of_skill(skill, keys) if skill else origins.of_file(real, keys)
-        if not rules.allow(origin.source if origin else None):
-            detail = origin.source if origin else f"{LOCAL} (no installer has a record of it)"
-            yield problem("origin-not-allowed", path, 0, detail)
+        claimed = origins.of_skill(skill, keys) if skill else origins.of_file(real, keys)
+        for origin in claimed:
+            yield from _unless_allowed(rules, path, origin.source)
+        if not claimed:
+            yield from _unless_allowed(rules, path, None)
+
+    # A plugin may have nothing but hooks.
+    with_skills = {s.origin.plugin for views in scope.views.values() for s in views.values()}
+    others = {os.path.realpath(folder) for folder in scope.plugins() - with_skills}
+    for plugin in origins.plugins:
+        if plugin.folder in others:
+            yield from _unless_allowed(
+                rules, plugin.folder, plugin.source and without_secrets(plugin.source)
+            )
+
+
+def _unless_allowed(rules: ProjectRules, path: str, source: str | None) -> Iterator[Problem]:
+    if not rules.allow(source):
+        detail = source or f"{LOCAL} (no installer has a record of it)"
+        yield problem("origin-not-allowed", path, 0, detail)
 
 
 def _keys_of_gh(file: str) -> dict[str, str]:

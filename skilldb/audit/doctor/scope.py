@@ -36,6 +36,8 @@ class Scope:
             self._listed = self._list(query, self._layout.root if self._layout else context.cwd)
 
         self.asked = self._look(query)  # For the agents that the user asked about.
+        # A look at every package does not settle every name in each.
+        self.here = query.offline().answer() if self._layout else self.asked[0]
         self.everyone = self.asked
         if len(query.agents) == 1:
             # A look for other agents is never worth a request.

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from skilldb import clock
 from skilldb.audit.provenance import versions
-from skilldb.audit.provenance.facts import SkillFacts, has_text, shingles_of
+from skilldb.audit.provenance.facts import SkillFacts, has_text, names_of, shingles_of
 from skilldb.errors import NotFoundError
 from skilldb.fs.parallel import share
 from skilldb.fs.reading import sha256
@@ -61,8 +61,7 @@ def _called(query: Query, skills: list[Skill], name: str) -> set[str]:
     path = os.path.realpath(query.context.typed_path(name))
     found = set()
     for skill in skills:
-        names = (skill.name, skill.file.name, os.path.basename(skill.whole))
-        if name in names or path in (skill.real, os.path.dirname(skill.real)):
+        if name in names_of(skill) or path in (skill.real, os.path.dirname(skill.real)):
             found.add(skill.real)
     if not found:
         raise NotFoundError(f"no skill of this repository or the home is called '{name}'")
@@ -184,5 +183,9 @@ def _compare(
     diff = None
     if patch:
         paths = edited or [path for path in own if own[path] != newest[path]]
-        diff = versions.diff_of(own, newest, paths, (skill.whole, lead.whole)) or None
+        env = facts.answer.context.env
+        private = versions.private_files(skill, paths, env) | versions.private_files(
+            lead, paths, env
+        )
+        diff = versions.diff_of(own, newest, paths, (skill.whole, lead.whole), private) or None
     return "edited" if edited else "reformatted", diff

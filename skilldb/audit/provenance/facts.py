@@ -44,6 +44,14 @@ def has_text(skill: Skill) -> bool:
     return skill.sha256 is not None and not skill.faults & (faults.UNREADABLE | faults.PRIVATE)
 
 
+def names_of(skill: Skill) -> set[str]:
+    """What someone may call it: by its agent's name, its header, its folder or with its plugin."""
+    names = {skill.name, skill.file.name or skill.name, os.path.basename(skill.whole)}
+    if skill.origin.plugin:
+        names.add(f"{skill.origin.label.partition('@')[0]}:{skill.name}")
+    return names
+
+
 def shingles_of(skill: Skill, text: SkillText) -> set[int]:
     return likeness.shingles(json.loads(text.body), skill.file.description)
 
@@ -114,6 +122,9 @@ class SkillFacts:
         return self._of_texts("header-1", compute)
 
     def origin(self, skill: Skill) -> Origin | None:
+        return next(iter(self.claimed_origins(skill)), None)
+
+    def claimed_origins(self, skill: Skill) -> list[Origin]:
         _, keys_of_gh = self._headers.get(skill.sha256 or "", (None, {}))
         has_own_record = records.OPENSKILLS_FILE in self.files[skill.real]
         return self.origins.of_skill(skill, keys_of_gh, has_own_record)

@@ -54,13 +54,13 @@ def _with_crlf(data: bytes) -> bytes:
     return data if b"\0" in data else with_lf(data).replace(b"\n", b"\r\n")
 
 
-_LINE_ENDS: tuple[Callable[[bytes], bytes], ...] = (bytes, with_lf, _with_crlf)
+LINE_ENDS: tuple[Callable[[bytes], bytes], ...] = (bytes, with_lf, _with_crlf)
 
 
 def has_folder_hash(contents: Contents, digest: str) -> bool:
     """`skills` records a git tree's id, or else a hash of all the paths and contents."""
     recipe = _tree_id if len(digest) == 40 else _joined_hash
-    for convert in _LINE_ENDS:
+    for convert in LINE_ENDS:
         converted = {path: own._replace(data=convert(own.data)) for path, own in contents.items()}
         if recipe(converted) == digest.lower():
             return True
@@ -74,7 +74,7 @@ def has_file_hashes(
     if contents.keys() != hashes.keys():
         return False
     return all(
-        any(hash_of(convert(content.data)) == hashes[path] for convert in _LINE_ENDS)
+        any(hash_of(convert(content.data)) == hashes[path] for convert in LINE_ENDS)
         for path, content in contents.items()
     )
 

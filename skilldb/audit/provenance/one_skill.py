@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from skilldb import clock
 from skilldb.agents.installs import RecordReader
 from skilldb.audit.provenance import licence, records
-from skilldb.audit.provenance.facts import Added, SkillFacts, added_by
+from skilldb.audit.provenance.facts import Added, SkillFacts, added_by, names_of
 from skilldb.audit.provenance.origins import Origin
 from skilldb.audit.provenance.removed import removed_skill
 from skilldb.audit.provenance.upstream import Upstream, upstreams_of
@@ -27,6 +27,7 @@ from skilldb.parse.formats import dig
 from skilldb.paths import portable
 from skilldb.store import history
 from skilldb.store.database import Database
+from skilldb.store.uses import last_uses
 from skilldb.urls import without_secrets
 
 
@@ -71,6 +72,8 @@ class Provenance(NamedTuple):
     licence: str | None
     origin: Origin | None
     upstream: Upstream | None
+    uses: int = 0  # Those that `usage` has found.
+    last_used: str | None = None
 
 
 def provenance(query: Query, asked: str, repository: str | None, patch: bool) -> Provenance:
@@ -92,7 +95,8 @@ def provenance(query: Query, asked: str, repository: str | None, patch: bool) ->
                 raise look_up(database, query).not_found(asked)  # The hint needs every name.
             found = _of_removed(facts, *removed)
         query.warn([*(each for each in answer.problems if each.unseen), *facts.problems])
-        return found
+        uses, last = last_uses(database).get(found.skill.real, (0, None))
+        return found._replace(uses=uses, last_used=clock.iso(last))
 
     return query.store.audit(work)
 
@@ -115,9 +119,9 @@ def _find(database: Database, query: Query, asked: str) -> tuple[Answer, Skill |
         if rows:
             return answer, rows[0]
     if not (file and any(skill.real == real for skill in rows)):
-        _, rows, _ = collect(database, query.offline())
+        rows = collect(database, query.offline()).skills
     for skill in rows:
-        if skill.real == real if file else asked in (skill.name, skill.file.name):
+        if skill.real == real if file else asked in names_of(skill):
             return answer, skill
     return answer, unread_skill(database, query, answer, file) if file else None
 

@@ -53,11 +53,12 @@ class Origins:
 
     def of_skill(
         self, skill: Skill, keys_of_gh: dict[str, str], has_own_record: bool = True
-    ) -> Origin | None:
+    ) -> list[Origin]:
+        """What each record that describes the skill says, the most credible first."""
         if remote := skill.origin.remote:  # A cached copy that fails its hash is never used.
             record = skill.origin.entry.file if skill.origin.entry else remote.shown
             version = skill.folder.split("/")[1]
-            return Origin(remote.shown, entry_name(skill.folder), version, record, "unchanged")
+            return [Origin(remote.shown, entry_name(skill.folder), version, record, "unchanged")]
         return self.of_file(skill.real, keys_of_gh, skill.origin.plugin, has_own_record)
 
     def of_file(
@@ -66,23 +67,25 @@ class Origins:
         keys_of_gh: dict[str, str],
         plugin_folder: str | None = None,
         has_own_record: bool = True,
-    ) -> Origin | None:
-        """The origin of a SKILL.md or a command, by its real path."""
+    ) -> list[Origin]:
+        """The same for a SKILL.md or a command, by its real path."""
         if plugin_folder and (plugin := self._plugin_in(plugin_folder, real)):
-            return _of_plugin(plugin, real)
+            return [_of_plugin(plugin, real)]
         if not is_skill_file(real):
-            return None
+            return []
         folder = os.path.dirname(real)
         in_locks = [each for each in self._named_like(folder) if _describes(each, folder)]
         # `gh skill` writes the personal lock by name alone, so that is the last to be believed.
         found: list[Record | None] = [each for each in in_locks if each.copied != "home"]
         if has_own_record:
             found.append(records.of_openskills(folder, self._reader))
-        record = next(filter(None, (*found, records.of_gh(real, keys_of_gh), *in_locks)), None)
-        if record is None or record.source is None:
-            return None
-        source = without_secrets(record.source)
-        return Origin(source, record.path, record.revision, record.file, _state(record, folder))
+        found.append(records.of_gh(real, keys_of_gh))
+        origins = []
+        for record in list(filter(None, found)) or in_locks:
+            if record.source:
+                place = (without_secrets(record.source), record.path, record.revision)
+                origins.append(Origin(*place, record.file, _state(record, folder)))
+        return origins
 
     def _plugin_in(self, folder: str, real: str) -> InstalledPlugin | None:
         folder = os.path.realpath(folder)

@@ -62,7 +62,7 @@ def _shared_folder(top: str, name: str) -> str:
 def _of_skills(
     file: str, top: str, reader: RecordReader, copied: Literal["project", "home"]
 ) -> Iterator[Record]:
-    for name, entry in (dig(reader.read(file), "skills") or {}).items():
+    for name, entry in reader.entries(file, "skills", dict).items():
         folder_name = re.sub(r"[^a-z0-9._]+", "-", name.lower()).strip(".-") or "unnamed-skill"
         # OWNER/REPO alone stands for GitHub, so another host is named by its URL.
         is_elsewhere = _text(entry, "sourceType") not in ("github", None)
@@ -80,7 +80,7 @@ def _of_skills(
 
 
 def _of_apm(file: str, top: str, reader: RecordReader) -> Iterator[Record]:
-    for entry in dig(reader.read(file, read_yaml), "dependencies", of=list) or ():
+    for entry in reader.entries(file, "dependencies", list, read_yaml):
         hashes = {str(k): str(v) for k, v in (dig(entry, "deployed_file_hashes") or {}).items()}
         paths = {*hashes, *map(str, dig(entry, "deployed_files", of=list) or ())}
         folders = {path.removesuffix(f"/{SKILL_FILE}").rstrip("/") for path in paths}
@@ -107,7 +107,7 @@ def _of_apm(file: str, top: str, reader: RecordReader) -> Iterator[Record]:
 
 
 def _of_dotagents(file: str, top: str, reader: RecordReader) -> Iterator[Record]:
-    for name, entry in (dig(reader.read(file, read_toml), "skills") or {}).items():
+    for name, entry in reader.entries(file, "skills", dict, read_toml).items():
         source = _text(entry, "source", "resolved_url")
         if source and source.startswith("path:"):
             source = source.removeprefix("path:")

@@ -54,7 +54,8 @@ def upstreams_of(
     with _opened(facts.database, query.context, repository) as upstreams:
         for skill in filter(has_text, facts.skills):
             own = versions.on_disk(skill, facts.files[skill.real])
-            found[skill.real] = upstreams.nearest(own, skill.whole, patch)
+            private = versions.private_files(skill, own, query.context.env) if patch else None
+            found[skill.real] = upstreams.nearest(own, skill.whole, private)
         query.warn(upstreams.history.problems)
     return found
 
@@ -130,8 +131,11 @@ class Upstreams:
         found = derived.values(self._database, "blob-signature-1", {b for _, b in blobs}, compute)
         return [(line, likeness.unpack(found[blob])) for line, blob in blobs if blob in found]
 
-    def nearest(self, own: Version, label: str, patch: bool) -> Upstream | None:
-        """None if nothing there is like it. Under the same name, less likeness will do."""
+    def nearest(self, own: Version, label: str, private: set[str] | None) -> Upstream | None:
+        """None if nothing there is like it. Under the same name, less likeness will do.
+
+        With `private`, there is a diff of all other files.
+        """
         if SKILL_FILE not in own:
             return None
         shingles = _shingles(own[SKILL_FILE])
@@ -150,7 +154,9 @@ class Upstreams:
         behind = len(later.intersection(commit.id for commit, _ in best.lifeline.steps))
         edited = versions.edited_files(best.version, own)
         labels = (f"{best.commit[:12]}:{best.path}", label)
-        diff = versions.diff_of(best.version, own, edited, labels) if patch else None
+        diff = None
+        if private is not None:
+            diff = versions.diff_of(best.version, own, edited, labels, private)
         date = git.text("log", "-1", "--format=%aI", best.commit, "--").strip()
         return Upstream(best.path, best.commit, date, round(similarity, 3), edited, behind, diff)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from skilldb import limits
@@ -10,6 +10,8 @@ from skilldb.audit.provenance import records
 from skilldb.changes.text_diff import text_diff
 from skilldb.fs.reading import read_bytes
 from skilldb.fs.skill_files import BULK_FOLDERS, Files
+from skilldb.git.ignore import ignored_paths
+from skilldb.git.runner import GitError
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.skill import Skill
 from skilldb.parse.capabilities import is_binary
@@ -82,13 +84,32 @@ def _parts(data: bytes) -> tuple[list[str], str]:
     return [parsed.name or "", description, json.dumps(keys, sort_keys=True)], parsed.body
 
 
-def diff_of(old: Version, new: Version, paths: list[str], labels: tuple[str, str]) -> str:
+def private_files(skill: Skill, names: Collection[str], env: Mapping[str, str]) -> set[str]:
+    """Those that may hold secrets: hidden files, and what git ignores in a skill that it has."""
+    private = {name for name in names if "/." in f"/{name}"}
+    folder = os.path.dirname(skill.real)
+    if root := worktree_of(folder):
+        paths = {os.path.join(folder, name): name for name in (*names, SKILL_FILE)}
+        try:
+            ignored = {paths[path] for path in ignored_paths(root, paths, env)}
+        except GitError:
+            ignored = set(names) - {SKILL_FILE}
+        if SKILL_FILE not in ignored:
+            private |= ignored
+    return private
+
+
+def diff_of(
+    old: Version, new: Version, paths: list[str], labels: tuple[str, str], private: set[str]
+) -> str:
     """The unified diff of those files. Line ends are left out, or every line would differ."""
     diffs = []
     for path in paths:
         before, after = old.get(path, b""), new.get(path, b"")
         old_label, new_label = (f"{label}/{path}" for label in labels)
-        if is_binary(before) or is_binary(after):
+        if path in private:
+            diffs.append(f"Files {old_label} and {new_label} differ, and may hold secrets\n")
+        elif is_binary(before) or is_binary(after):
             diffs.append(f"Binary files {old_label} and {new_label} differ\n")
         else:
             old_text, new_text = (decode(each)[0].replace("\r\n", "\n") for each in (before, after))

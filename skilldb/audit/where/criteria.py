@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from skilldb import limits
+from skilldb.audit.provenance.folder_hashes import LINE_ENDS
 from skilldb.audit.search import skill_file_at
 from skilldb.errors import SkilldbError
-from skilldb.fs.reading import hash_file, read_bytes, reason, sha256
+from skilldb.fs.reading import TooLargeError, hash_file, read_bytes, reason, sha256
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, list_files
 from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE, is_skill_file
@@ -34,18 +35,26 @@ def digits_of(text: str) -> str:
     return text.lower().removeprefix("sha256:")
 
 
-def hash_of(context: Context, content: str) -> str:
-    """`content` is a file, a skill's folder, a SHA-256 or at least seven digits of one."""
+def hashes_of(context: Context, content: str) -> str | set[str]:
+    """The first digits of a SHA-256, or the hashes of a file or a SKILL.md with any line ends."""
     path = context.typed_path(content)
     if is_hash(content) and not os.path.lexists(path):
         return digits_of(content)
     if os.path.isdir(path):
         path = os.path.join(path, SKILL_FILE)
     try:
-        return hash_file(path)[0]
+        data = read_bytes(path, limits.SKILL_BYTES)
+    except TooLargeError:
+        return {hash_file(path)[0]}
     except OSError as error:
         cause = f"neither a SHA-256 nor a readable file ({reason(error)})"
         raise SkilldbError(f"{content}: {cause}") from None
+    return {sha256(convert(data)) for convert in LINE_ENDS}
+
+
+def repository_in(pattern: str) -> str:
+    """An advisory often links to a folder's page, and a record names only the repository."""
+    return re.sub(r"^(https?://[^/]+/[^/]+/[^/]+)(/-)?/(tree|blob)/.*", r"\1", pattern)
 
 
 def fits(text: str, pattern: str) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from skilldb import clock
 from skilldb.audit.where import criteria
 from skilldb.audit.where.places import Places, Sighting
 from skilldb.errors import SkilldbError
@@ -14,7 +15,9 @@ from skilldb.parse import likeness
 from skilldb.parse.capabilities import is_binary
 from skilldb.parse.header import parse
 from skilldb.store.database import Database
+from skilldb.store.uses import last_uses
 from skilldb.text import counted, decode
+from skilldb.urls import without_secrets
 
 
 class Wanted(NamedTuple):
@@ -36,15 +39,15 @@ class Sightings(list[Sighting]):
 def where(query: Query, wanted: Wanted) -> Sightings:
     if not any(wanted):
         raise SkilldbError("give a file or a hash, or one of --name, --text, --origin and --like")
-    digits = criteria.hash_of(query.context, wanted.content) if wanted.content else None
+    hashes = criteria.hashes_of(query.context, wanted.content) if wanted.content else None
     sample = criteria.sample_at(query.context, wanted.like) if wanted.like else None
 
     def work(database: Database) -> Sightings:
         places = Places(database, query.offline())
         real = places.collections[0].answer.config.real
         by_criterion: list[Iterable[Sighting]] = []
-        if digits:
-            by_criterion.append(places.sightings(digits))
+        if hashes:
+            by_criterion.append(places.sightings(hashes))
         if wanted.text:
             by_criterion.append(places.sightings(_holding(places, wanted.text)))
         if sample:
@@ -52,12 +55,16 @@ def where(query: Query, wanted: Wanted) -> Sightings:
         if wanted.name:
             by_criterion.append(_named(places, wanted.name))
         if wanted.origin:
-            by_criterion.append(_from(places, wanted.origin))
+            by_criterion.append(_from(places, criteria.repository_in(wanted.origin)))
 
         rows, *others = (_merged(each, real) for each in by_criterion)
         for other in others:
             skills = {real(row.location) for row in other}
             rows = [row for row in rows if real(row.location) in skills]
+        uses = last_uses(database)
+        for position, row in enumerate(rows):
+            if real(row.location) in uses:
+                rows[position] = row._replace(last_used=clock.iso(uses[real(row.location)][1]))
         found = Sightings(sorted(rows, key=lambda row: row.time or "", reverse=True))
         found.searched = _searched(places, wanted)
         query.warn(places.problems)
@@ -106,9 +113,11 @@ def _from(places: Places, pattern: str) -> Iterable[Sighting]:
     current = set()
     for facts in places.collections:
         for skill in facts.skills:
-            origin = facts.origin(skill)
-            if origin and criteria.source_fits(origin.source, pattern):
+            if any(criteria.source_fits(o.source, pattern) for o in facts.claimed_origins(skill)):
                 current.add((skill.real, skill.sha256))
+    for plugin in places.plugins:
+        if plugin.source and criteria.source_fits(without_secrets(plugin.source), pattern):
+            yield from places.of_plugin(plugin, None)
     for row in places.sightings(None):
         is_download = row.url is not None and criteria.source_fits(row.url, pattern)
         if is_download or (current and (real(row.location), row.sha256) in current):
@@ -145,7 +154,9 @@ def _searched(places: Places, wanted: Wanted) -> str:
     scope = counted(len(places.histories), "repository", "repositories")
     scope += "" if context.no_home else " and the home"
     words = f"Searched {counted(skills, 'skill')} in {scope}, "
-    words += f"{counted(commits, 'commit')} that touch skills, and the log."
+    words += f"{counted(commits, 'commit')} to skills, and the log."
+    if wanted.text and places.only_hashed:
+        words += f" Of {counted(places.only_hashed, 'past file')}, the log has no text to search."
     if places.gone:
         gone = counted(len(places.gone), "repository", "repositories")
         words += f" For {gone} no longer there, there is only the log."

@@ -1,25 +1,30 @@
 """All that `where` searches: the repositories and the home as they are, git, and the log."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from skilldb import clock, limits
-from skilldb.agents.installs import RecordReader, installed_plugins
+from skilldb.agents.installs import InstalledPlugin
 from skilldb.audit.provenance.facts import SkillFacts
 from skilldb.changes.git_history import GitHistory
 from skilldb.changes.vanished import record_vanished
-from skilldb.fs.reading import read_bytes, reason
+from skilldb.fs.reading import ABSENT, hash_file, read_bytes, reason
+from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Disk, Entry, walk
+from skilldb.git.log import absent_submodules
 from skilldb.lookup.collection import collect
 from skilldb.lookup.query import Query
 from skilldb.model.commit import CommittedChange
 from skilldb.model.layout import SKILL_FILE, location, name_by_path
 from skilldb.model.problems import Problem, problem
+from skilldb.paths import within
 from skilldb.store import commits, file_texts, history
 from skilldb.store.database import Database
 
 # One hash's first digits, or some whole hashes. None stands for every SKILL.md and command.
 Hashes = str | Collection[str] | None
+_CHECK_OUT = "run `git submodule update --init`"
 
 
 class Sighting(NamedTuple):
@@ -35,6 +40,7 @@ class Sighting(NamedTuple):
     present: bool = False  # Whether the file has this content now.
     also_at: tuple[str, ...] = ()  # Other paths to the same skill.
     commit: str | None = None  # The first that has it.
+    last_used: str | None = None  # When the skill at this place was, as far as `usage` has found.
 
 
 def _accepts(hashes: Hashes) -> Callable[[str, bool], bool]:
@@ -56,26 +62,82 @@ class Places:
         self.histories: list[GitHistory] = []
         self.gone: list[str] = []  # Known repositories that are no longer there.
 
-        plugins = installed_plugins(query.context, RecordReader())
-        self._add(query, [plugin.folder for plugin in plugins])
+        self.plugins: Sequence[InstalledPlugin] = ()
+        self.only_hashed = 0  # How many past files the last search of contents could not read.
+
+        waiting = self._add(query)
         if query.context.dirs:
             return
-        known = {*history.repositories(database), *commits.tips(database)}
-        for root in sorted(known - {self.collections[0].answer.repository}):
+        waiting += sorted({*history.repositories(database), *commits.tips(database)})
+        done = {self.collections[0].answer.repository}
+        for root in waiting:  # The list grows meanwhile.
+            if root in done:
+                continue
+            done.add(root)
             if os.path.exists(os.path.join(root, ".git")):
-                self._add(query.where(cwd=root), [])
+                waiting += self._add(query.where(cwd=root))
             else:
                 self.gone.append(root)
 
-    def _add(self, query: Query, plugins: list[str]) -> None:
-        answer, skills, unseen = collect(self._database, query, plugins)
-        record_vanished(self._database, query.context, answer.repository)
+    def _add(self, query: Query) -> list[str]:
+        """Returns the other repositories that lie in this one, or hold one of its skills."""
+        collection = collect(self._database, query, old_plugins=True)
+        answer, root = collection.answer, collection.answer.repository
+        record_vanished(self._database, query.context, root)
         known = {skill.real for facts in self.collections for skill in facts.skills}
-        facts = SkillFacts(self._database, answer, [s for s in skills if s.real not in known])
-        self._problems += unseen
+        skills = [skill for skill in collection.skills if skill.real not in known]
+        facts = SkillFacts(self._database, answer, skills)
+        self._problems += collection.unseen
         self.collections.append(facts)
-        if answer.repository:
-            self.histories.append(facts.history(answer.repository))
+        self.plugins = collection.plugins
+        if root and not query.context.dirs:
+            git = facts.history(root)
+            git.include(
+                [path[len(root) + 1 :] for path in _linked_files(facts) if within(path, root)]
+            )
+            self.histories.append(git)
+            for folder in absent_submodules(git.git):
+                self._problems.append(problem("not-checked-out", folder, 0, _CHECK_OUT))
+        return [*collection.repositories, *filter(None, set(facts.repositories.values()))]
+
+    @cached_property
+    def _plugin_files(self) -> dict[str, dict[str, str]]:
+        """The hashes of what each plugin has besides its skills, such as hooks, by its folder."""
+        wholes = {skill.whole for facts in self.collections for skill in facts.skills}
+        wholes |= {
+            os.path.dirname(s.real)
+            for f in self.collections
+            for s in f.skills
+            if not s.is_single_file
+        }
+
+        def prune(level: list[Entry]) -> list[Entry]:
+            own = (each for each in level if os.path.basename(each.name) not in DEPENDENCY_FOLDERS)
+            return [each for each in own if each.path not in wholes]
+
+        def on_error(entry: Entry, error: OSError) -> None:
+            if error.errno not in ABSENT:
+                self._problems.append(problem("unreadable", entry.path, 0, reason(error)))
+
+        found: dict[str, dict[str, str]] = {plugin.folder: {} for plugin in self.plugins}
+        for entry in walk(
+            Disk(), found.keys() - wholes, follow_links=False, prune=prune, on_error=on_error
+        ):
+            try:
+                if os.path.isfile(entry.path):
+                    found[entry.skill][entry.name] = hash_file(entry.path)[0]
+            except OSError as error:
+                on_error(entry, error)
+        return found
+
+    def of_plugin(self, plugin: InstalledPlugin, hashes: Hashes) -> Iterator[Sighting]:
+        """A plugin's first file stands for the whole, if it has no skill to do so."""
+        accepts = _accepts(hashes)
+        has_skills = any(s.origin.plugin == plugin.folder for s in self.collections[0].skills)
+        for number, (name, digest) in enumerate(sorted(self._plugin_files[plugin.folder].items())):
+            if accepts(digest, number == 0 and not has_skills):
+                place = (None, plugin.name.partition("@")[0], plugin.folder + os.sep, name, None)
+                yield Sighting(None, *place, digest, present=True)
 
     @property
     def problems(self) -> list[Problem]:
@@ -85,6 +147,8 @@ class Places:
         """From the disk, the log and git, in that order. One file may come several times."""
         for facts in self.collections:
             yield from _on_disk(facts, hashes)
+        for plugin in self.plugins:
+            yield from self.of_plugin(plugin, hashes)
         yield from self._logged(hashes)
         for each in self.histories:
             yield from _committed(each, hashes)
@@ -115,15 +179,25 @@ class Places:
                     if digest and digest not in seen and (name == main or not main_files_only):
                         seen.add(digest)
                         yield digest, self._read(os.path.join(skill.directory, name))
+        for folder, files in self._plugin_files.items():
+            for name, digest in files.items():
+                if digest not in seen and (name.endswith(".md") or not main_files_only):
+                    seen.add(digest)
+                    yield digest, self._read(os.path.join(folder, name))
         for git in self.histories:
             known = git.facts(_changes(git, main_files_only))
             wanted = {blob or "": f.sha256 for blob, f in known.items() if f.sha256 not in seen}
             seen.update(wanted.values())
             yield from ((wanted[blob], data) for blob, data in git.contents(wanted, None))
         for digest, text in history.every_text(self._database, skip=seen):
+            seen.add(digest)
             yield digest, text.encode(errors="replace")
         if not main_files_only:
-            yield from (each for each in file_texts.load(self._database) if each[0] not in seen)
+            for digest, data in file_texts.load(self._database):
+                if digest not in seen:
+                    seen.add(digest)
+                    yield digest, data
+            self.only_hashed = len(history.logged_hashes(self._database) - seen)
 
     def _read(self, path: str) -> bytes:
         try:
@@ -131,6 +205,19 @@ class Places:
         except OSError as error:
             self._problems.append(problem("unreadable", path, 0, reason(error)))
             return b""
+
+
+def _linked_files(facts: SkillFacts) -> set[str]:
+    """The real paths of the files that skills have through links, and git has elsewhere."""
+    found = set()
+    for skill in facts.skills:
+        if skill.real != skill.found_at:
+            found.add(skill.real)
+        files, folder = facts.files[skill.real], os.path.dirname(skill.real)
+        if any(state.link for state in files.values()):
+            paths = (os.path.join(folder, name) for name in files if files[name].sha256)
+            found.update(real for real in map(os.path.realpath, paths) if not within(real, folder))
+    return found
 
 
 def _on_disk(facts: SkillFacts, hashes: Hashes) -> Iterator[Sighting]:

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from skilldb.agents import REFERENCE, zeroxzero
+from skilldb.agents.listing import Listed
 from skilldb.audit.why.absence import Absence, AbsenceFinder
 from skilldb.audit.why.advice import Adviser, Neighbours
 from skilldb.audit.why.verdict import Verdict, restrictions, verdict_on
@@ -46,6 +47,10 @@ class Explanation(NamedTuple):
     cause: str
     steps: list[Fix]
     agents: dict[str, "Explanation"]
+    # For a skill in effect whose description does not reach the model whole: how much does, why,
+    # and what would help.
+    listed: Listed | None = None
+    remedy: str | None = None
 
 
 class _Subject(NamedTuple):
@@ -85,10 +90,28 @@ def why(query: Query, asked: str) -> Explanation:
         else:
             by_agent[agent] = _explain(query, answer, resolution, neighbours, subject)
 
+    by_agent |= _with_cuts(query, by_agent)
     picked = by_agent[REFERENCE] if uses_reference and answer.is_merged else _pick(by_agent)
     if not any(each.location for each in by_agent.values()):
         picked = picked._replace(suggestions=answer.near_names(subject.name))
     return picked._replace(agents=by_agent)
+
+
+def _with_cuts(query: Query, by_agent: dict[str, Explanation]) -> dict[str, Explanation]:
+    """Whether a budget cuts one skill depends on all the others."""
+    cutting = [a for a in query.agents if a.has_budget and by_agent[a.name].in_effect]
+    if not cutting:
+        return {}
+    from skilldb.audit.cost import listing_of
+
+    answer = query._replace(agents=tuple(cutting)).offline().answer()
+    found = {}
+    for resolution in answer.resolutions:
+        own = by_agent[resolution.plan.agent.name]
+        for line in listing_of(answer, resolution).lines:
+            if line.remedy and line.skill.location == own.location:
+                found[own.agent] = own._replace(listed=line.listed, remedy=line.remedy)
+    return found
 
 
 def _pick(by_agent: dict[str, Explanation]) -> Explanation:

@@ -1,0 +1,1 @@
+"""`usage`: which skills the agents have used. Only this package reads transcripts."""
