@@ -108,7 +108,7 @@ def _in_order(offer: Offer) -> list[Skill]:
 
 def _lines(offer: Offer, settings: Settings, skills: list[Skill]) -> tuple[list[Line], list[Line]]:
     """Each skill's line where there is room, and where there is none."""
-    longest = int(positive(settings.value("skillListingMaxDescChars")) or _LONGEST_TEXT)
+    longest = _longest_text(settings)
     too_long = (
         f"its text is over {longest:,} characters; shorten it, or raise skillListingMaxDescChars"
     )
@@ -128,11 +128,15 @@ def _lines(offer: Offer, settings: Settings, skills: list[Skill]) -> tuple[list[
             whole.append(
                 Line(skill, "name-only", start, f"set it to on in skillOverrides in {file}")
             )
-        elif len(text) > longest:
-            whole.append(Line(skill, "shortened", f"{start}: {text[: longest - 1]}…", too_long))
+        elif _width(text) > longest:
+            whole.append(Line(skill, "shortened", f"{start}: {_cut(text, longest - 1)}…", too_long))
         else:
             whole.append(Line(skill, "described", f"{start}: {text}"))
     return whole, bare
+
+
+def _longest_text(settings: Settings) -> int:
+    return int(positive(settings.value("skillListingMaxDescChars")) or _LONGEST_TEXT)
 
 
 def _header_name(skill: Skill) -> str:
@@ -147,7 +151,8 @@ def _kept(widths: dict[str, int], settings: Settings, skills: list[Skill]) -> di
         return {}
     gone = {skill.name for skill in skills}
     gone.update(name for name, (value, _) in settings.overrides.items() if value != "on")
-    return {name: width for name, width in widths.items() if name not in gone}
+    kept = {name: width for name, width in widths.items() if name not in gone}
+    return {name: min(kept[name], len(f"- {name}: ") + _longest_text(settings)) for name in kept}
 
 
 def _scorer(offer: Offer) -> Callable[[str], float]:
@@ -169,6 +174,13 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return len(text) + sum(map(_extra_width, re.findall(r"[^\x00-\x7f]", text)))
+
+
+def _cut(text: str, width: int) -> str:
+    text = text[:width]
+    while (excess := _width(text) - width) > 0:
+        text = text[: -max(1, excess // 2)]
+    return text
 
 
 @cache

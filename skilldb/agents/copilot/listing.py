@@ -1,8 +1,11 @@
 """What Copilot CLI tells its model: whole skills until its budget is spent, and then names."""
 
+from itertools import groupby
+from operator import attrgetter
+
 from skilldb.agents.listing import Line, Listed, Listing, Offer, positive
 from skilldb.model.skill import Skill
-from skilldb.model.source import COMMANDS
+from skilldb.model.source import COMMANDS, Source
 
 VERSION = "1.0.102"
 _BUDGET, _BUDGET_VARIABLE = 15_000, "SKILL_CHAR_BUDGET"
@@ -15,7 +18,6 @@ _WORDS = {
     "env": "custom",
     "path": "custom",
 }
-_GROUPS = ("project", "user", "plugin", "custom")
 _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;"), ("'", "&apos;"))
 
 
@@ -23,8 +25,7 @@ def listing(offer: Offer) -> Listing:
     budget = int(positive(offer.plan.context.env.get(_BUDGET_VARIABLE)) or _BUDGET)
     remedy = f"set ${_BUDGET_VARIABLE} to more than {budget:,}"
     over = f"the list is over its budget; {remedy}, or disable other skills"
-    cwd = offer.plan.context.cwd
-    skills = sorted(offer.skills, key=lambda skill: _order(skill, cwd))
+    skills = _in_order(offer)
     taken = {skill.name for skill in skills}
     bundled = [name for name in _BUNDLED if name not in taken]
     commands_start = sum(skill.origin.walk != COMMANDS for skill in skills)
@@ -52,11 +53,22 @@ def listing(offer: Offer) -> Listing:
     return Listing(lines, used, needed, budget, "characters", VERSION, remedy)
 
 
-def _order(skill: Skill, cwd: str) -> tuple[bool, int, bool, str]:
-    is_inherited = skill.source == "project" and not skill.origin.label.startswith(f"{cwd}/.")
-    if skill.origin.walk == COMMANDS:
-        return True, 0, False, skill.name
-    return False, _GROUPS.index(_WORDS[skill.source]), is_inherited, skill.name
+def _in_order(offer: Offer) -> list[Skill]:
+    """The strongest source first. Sources of one kind that follow each other sort together."""
+    own_folders = f"{offer.plan.context.cwd}/."
+    by_source: dict[Source, list[Skill]] = {source: [] for source in reversed(offer.plan.sources)}
+    for skill in offer.skills:
+        by_source[skill.origin].append(skill)
+
+    def kind(source: Source) -> tuple[bool, str, bool]:
+        is_inherited = source.kind == "project" and not source.label.startswith(own_folders)
+        return source.walk == COMMANDS, _WORDS[source.kind], is_inherited
+
+    ordered = []
+    for _, sources in groupby((each for each in by_source if by_source[each]), kind):
+        skills = [skill for source in sources for skill in by_source[source]]
+        ordered += sorted(skills, key=attrgetter("name"))
+    return ordered
 
 
 def _element(skill: Skill) -> str:
