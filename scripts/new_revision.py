@@ -11,6 +11,6 @@ from skilldb.store.database import REVISION, Database
 from skilldb.store.upgrade import alembic_config
 
 if __name__ == "__main__":
-    config = alembic_config(Database())
+    config = alembic_config(Database().core)
     command.upgrade(config, "head")
     command.revision(config, sys.argv[1], autogenerate=True, rev_id=f"{int(REVISION) + 1:04}")

@@ -41,6 +41,9 @@ _PUBLIC = {
     "audit.why.absence": ("Absence",),
     "audit.why.explanation": ("Explanation", "SourceLine"),
     "audit.why.verdict": ("Verdict",),
+    "export.exporter": ("Export",),
+    "fleet.finding": ("FleetSighting",),
+    "fleet.fleet": ("Fleet", "Intake", "Machine"),
     "publish.publisher": ("Published",),
     "review.gate": ("Locked",),
     "serve.prompt": ("Prompt",),
@@ -94,6 +97,11 @@ if TYPE_CHECKING:
     from skilldb.errors import DatabaseError as DatabaseError
     from skilldb.errors import NotFoundError as NotFoundError
     from skilldb.errors import SkilldbError as SkilldbError
+    from skilldb.export.exporter import Export as Export
+    from skilldb.fleet.finding import FleetSighting as FleetSighting
+    from skilldb.fleet.fleet import Fleet as Fleet
+    from skilldb.fleet.fleet import Intake as Intake
+    from skilldb.fleet.fleet import Machine as Machine
     from skilldb.fs.skill_files import FileState as FileState
     from skilldb.git.history import FolderStatus as FolderStatus
     from skilldb.index import Index as Index

@@ -17,6 +17,7 @@ _MODULES = {
     "audit.doctor": ("checkup", "fixing"),
     "audit.why": ("explanation",),
     "changes": ("log", "scan", "watch"),
+    "export": ("exporter",),
     "lookup": ("permissions",),
     "publish": ("publisher",),
     "review": ("diff", "gate"),
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from skilldb.changes import log as log
     from skilldb.changes import scan as scan
     from skilldb.changes import watch as watch
+    from skilldb.export import exporter as exporter
     from skilldb.lookup import permissions as permissions
     from skilldb.publish import publisher as publisher
     from skilldb.review import diff as diff

@@ -15,7 +15,7 @@ from skilldb.errors import SkilldbError
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.open_index import OpenIndex
 from skilldb.lookup.query import Query
-from skilldb.model.context import Context
+from skilldb.model.context import Context, home_in
 from skilldb.model.problems import Warn, ignore
 from skilldb.model.skill import Skill
 from skilldb.paths import StrPath, absolute, physical
@@ -49,11 +49,10 @@ class Index:
         events: bool = True,
     ) -> None:
         env = dict(os.environ if env is None else env)
-        home = os.path.abspath(env.get("HOME") or os.path.expanduser("~"))
         self._choice = agent or env.get("SKILLDB_AGENT") or None
         self._context = context = Context(
             "",
-            home,
+            home_in(env),
             env,
             no_home,
             offline,
@@ -62,7 +61,7 @@ class Index:
             search_repository=self._choice == "cursor",
         )
         chosen = db or env.get("SKILLDB_DB")
-        default = os.path.join(context.xdg("XDG_STATE_HOME", ".local/state"), "skilldb", "index.db")
+        default = os.path.join(context.state_folder(), "index.db")
         path = os.path.normpath(absolute(os.path.expanduser(chosen))) if chosen else default
         self._on_warning = on_warning
         self._store = Store(path, on_warning or ignore, is_default=path == default)
@@ -251,6 +250,19 @@ class Index:
     def usage(self, cwd: Cwd = None, *, since: When = None) -> skilldb.Usage:
         """Read what is new in the agents' transcripts, and count each skill's uses."""
         return features.summary.usage(self._audit(cwd), since)
+
+    def export(
+        self,
+        folders: Iterable[StrPath] = (),
+        cwd: Cwd = None,
+        *,
+        machine: str | None = None,
+        format: str = "jsonl",
+    ) -> skilldb.Export:
+        """The inventory of the home and these folders, as jsonl, csv, cyclonedx or html."""
+        return features.exporter.export(
+            self._audit(cwd), [os.fspath(each) for each in folders], machine, format
+        )
 
     def doctor(
         self, cwd: Cwd = None, *, all: bool = False, policy: StrPath | None = None

@@ -38,3 +38,7 @@ SEARCHED_FILE_BYTES = 64 * MIB
 RECORD_BYTES = 16 * MIB  # An installer's lock file.
 COMPARED_FOLDER_BYTES = 256 * MIB  # A skill or a plugin that is checked against a record.
 TRANSCRIPT_RECORD_BYTES = 8 * MIB
+
+EXPORT_BYTES = 256 * MIB
+EXPORT_LINE_BYTES = 32 * MIB
+MACHINE_NAME = 200

@@ -8,10 +8,18 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 import skilldb
 
 SKILLDB = str(Path(sys.executable).with_name("skilldb"))
 ROOT = ".zeroxzero/skills"
+
+
+def skip_without(what):
+    """CI installs everything, so there a missing program is a failure."""
+    assert not os.environ.get("SKILLDB_TEST_EVERYTHING"), f"{what} is missing"
+    pytest.skip(f"{what} is missing")
 
 
 def skill_text(name, body="Body.\n", description=None):

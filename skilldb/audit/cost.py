@@ -48,7 +48,7 @@ class AgentCost(NamedTuple):
     tokens: int  # The sum of the skills' `listing_tokens`.
     checked_against: str | None  # The agent's version. None if the rule is not known.
     estimates: list[str]  # The fields that are estimates.
-    skills: list[SkillCost]  # The dearest first.
+    skills: list[SkillCost]  # The costliest first.
 
 
 def cost(query: Query, context_window: int | None) -> list[AgentCost]:

@@ -32,6 +32,7 @@ class App:
         self.no_home = False
         self.offline = False
         self.quiet = False
+        self.fleet_url: str | None = None
 
         self.uses_events = False
         self.runs_long = False  # Warnings then print at once, as there is no end to wait for.

@@ -1,6 +1,7 @@
 """scan, log and sql."""
 
 import math
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,6 +13,7 @@ from skilldb.cli.reports import difference_json, print_differences
 if TYPE_CHECKING:
     from skilldb.changes.differences import Difference
     from skilldb.changes.log_rows import Change
+    from skilldb.store.user_sql import Table
 
 
 @click.command()
@@ -96,10 +98,14 @@ def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> int:
 
 
 def _cell(value: object) -> object:
-    """JSON has neither bytes nor infinity."""
+    """JSON has no bytes or infinity, nor the further types of PostgreSQL."""
     if isinstance(value, bytes):
         return value.hex()
-    return str(value) if value in (math.inf, -math.inf) else value
+    if isinstance(value, Decimal) and value.is_finite():
+        return int(value) if value == int(value) else float(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    return value if value is None or isinstance(value, str | int) else str(value)
 
 
 @click.command()
@@ -116,7 +122,11 @@ def sql(app: App, query: str, as_json: bool) -> None:
     Example:
       skilldb sql "SELECT name, source FROM effective_skills"
     """
-    columns, found = app.index.sql(query, app.cwd)
+    print_query_result(app.index.sql(query, app.cwd), as_json)
+
+
+def print_query_result(result: "Table", as_json: bool) -> None:
+    columns, found = result
     rows = [[_cell(cell) for cell in row] for row in found]
     if as_json:
         # A join can repeat a column's name, and an object cannot.

@@ -14,8 +14,12 @@ if TYPE_CHECKING:
     from skilldb import AgentCost, Usage
 
 _BAR_WIDTH = 24
-_DEAREST = 10
-_VERDICT_WORDS = {"unused": "never used", "too-new": "too new to judge", "unknown": "unknown"}
+_COSTLIEST = 10
+_VERDICT_WORDS = {
+    "unused": "not in this period",
+    "too-new": "too new to judge",
+    "unknown": "unknown",
+}
 
 
 @click.command()
@@ -36,7 +40,7 @@ _VERDICT_WORDS = {"unused": "never used", "too-new": "too new to judge", "unknow
 def cost(app: App, context_window: int | None, max_tokens: int | None, as_json: bool) -> int:
     """Show what each agent tells its model, against its budget.
 
-    A pipe gets each agent's skills: the agent, name, how it is listed, tokens and location.
+    A pipe gets the agent, name, how it is listed, its tokens there and when used, and location.
 
     \b
     Example:
@@ -47,7 +51,7 @@ def cost(app: App, context_window: int | None, max_tokens: int | None, as_json: 
         print_json(costs)
     elif sys.stdout.isatty():
         _print_budgets(costs)
-        _print_dearest(costs)
+        _print_costliest(costs)
     else:
         for agent in costs:
             rows = (
@@ -85,7 +89,7 @@ def _print_budgets(costs: list["AgentCost"]) -> None:
         note("No agent has a skill here.")
 
 
-def _print_dearest(costs: list["AgentCost"]) -> None:
+def _print_costliest(costs: list["AgentCost"]) -> None:
     """Each skill and plugin, as the agent for which it costs most has it."""
     skills: dict[str, tuple[int, int, str]] = {}
     plugins: Counter[str] = Counter()
@@ -99,16 +103,16 @@ def _print_dearest(costs: list["AgentCost"]) -> None:
         plugins |= own
     if skills:
         print()
-        dearest = sorted(skills.values(), reverse=True)[:_DEAREST]
-        rows = ((name, f"~{listing:,}", f"~{body:,}") for listing, body, name in dearest)
-        table(("dearest skills", "tokens in the list", "when used"), rows)
+        costliest = sorted(skills.values(), reverse=True)[:_COSTLIEST]
+        rows = ((name, f"~{listing:,}", f"~{body:,}") for listing, body, name in costliest)
+        table(("costliest skills", "tokens in the list", "when used"), rows)
     if plugins:
         print()
-        plugin_rows = ((name, f"~{tokens:,}") for name, tokens in plugins.most_common(_DEAREST))
-        table(("dearest plugins", "tokens in the list"), plugin_rows)
+        plugin_rows = ((name, f"~{tokens:,}") for name, tokens in plugins.most_common(_COSTLIEST))
+        table(("costliest plugins", "tokens in the list"), plugin_rows)
     if costs:
         note("")
-        note("~ marks an estimate. A bar includes the skills that come with the agent.")
+        note("~ marks an estimate. Bars include bundled skills, and tables the most for any agent.")
 
 
 @click.command()
@@ -118,7 +122,8 @@ def _print_dearest(costs: list["AgentCost"]) -> None:
 def usage(app: App, since: str | None, as_json: bool) -> int:
     """Count the uses of each skill in the agents' transcripts.
 
-    Only the time, agent, folder, skill and kind of each use are stored.
+    Only the time, agent, folder, skill and kind of each use are stored. A pipe gets the name,
+    uses, last use or else the verdict, who invoked it, tokens and location.
 
     \b
     Example:
@@ -152,8 +157,10 @@ def _print_usage(app: App, found: "Usage") -> None:
             rows.append([skill.name, row.uses, last, by, row.listing_tokens, skill.location])
     table(("name", "uses", "last used", "invoked by", "tokens in the list"), rows)
 
-    periods = ", ".join(f"{agent} since {(at or '')[:10]}" for agent, at in found.agents.items())
+    periods = ", ".join(f"{agent} since {at[:10]}" for agent, at in found.agents.items() if at)
     words = f"Observed: {periods}." if periods else "No transcript was found, so no use is known."
+    if periods and (others := [agent for agent, at in found.agents.items() if not at]):
+        words += f" Not observed: {', '.join(others)}."
     if found.elsewhere:
         words += f" {counted(len(found.elsewhere), 'other skill')} had uses; --json lists them."
     if not app.quiet:

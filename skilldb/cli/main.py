@@ -25,6 +25,8 @@ SECTIONS = {
     "audit": ("Audit", ("scan", "log", "sql")),
     "review": ("Review", ("lock", "verify", "diff")),
     "serve": ("Serve agents", ("search", "prompt", "watch", "mcp")),
+    "export": ("Share", ("export",)),
+    "fleet": ("Many machines", ("fleet",)),
     "admin": ("Administer", ("remote", "db")),
 }
 

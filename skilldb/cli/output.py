@@ -198,8 +198,8 @@ def print_array(batches: Iterable[bytes]) -> None:
 
 
 @contextmanager
-def working(what: str, quiet: bool) -> Iterator[Any]:
-    """Show a spinner on a terminal. Yields a callback for the progress of downloads, or None."""
+def working(what: str, quiet: bool, things: str = "skills") -> Iterator[Any]:
+    """Show a spinner on a terminal. Yields a callback for how many things are done, or None."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
@@ -207,7 +207,8 @@ def working(what: str, quiet: bool) -> Iterator[Any]:
 
     with Console(stderr=True).status(what) as status:
 
-        def show_progress(done: int, total: int, size: int) -> None:
-            status.update(f"{what}: {done} of {total} skills, {size / 1e6:.1f} MB")
+        def show_progress(done: int, total: int, size: int | None = None) -> None:
+            downloaded = "" if size is None else f", {size / 1e6:.1f} MB"
+            status.update(f"{what}: {done:,} of {total:,} {things}{downloaded}")
 
         yield show_progress

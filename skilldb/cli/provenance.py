@@ -69,7 +69,11 @@ def _history(app: App, found: "Provenance") -> Iterator[Row]:
     yield from (("git", each.cause) for each in app.problems("no-history"))
     yield "first seen", found.first_seen
     yield "last changed", found.last_changed or (found.first_seen and "not since")
-    yield "last used", found.last_used and f"{found.last_used} ({counted(found.uses, 'use')})"
+    yield (
+        "last used",
+        found.last_used
+        and f"{found.last_used} ({counted(found.uses or 0, 'use')}, as of the last `usage`)",
+    )
     yield from (("shadows", other.location) for other in found.shadows)
     if git:
         yield "git remote", git.remote

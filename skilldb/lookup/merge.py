@@ -10,9 +10,9 @@ from skilldb.lookup.precedence import DUPLICATE, TIE
 from skilldb.lookup.resolve import Resolution
 from skilldb.lookup.warnings import shadowings
 from skilldb.model.problems import Problem
-from skilldb.model.skill import ACTIVE, DEFERRED, DISABLED, SHADOWED, SKIPPED, Skill
+from skilldb.model.skill import ACTIVE, DEFERRED, DISABLED, SHADOWED, SKIPPED, UNREAD, Skill
 
-_BEST_FIRST = (ACTIVE, DEFERRED, DISABLED, SHADOWED, SKIPPED)
+_BEST_FIRST = (ACTIVE, DEFERRED, DISABLED, SHADOWED, SKIPPED, UNREAD)
 # For both, the most restrictive comes last.
 _PERMISSIONS = ("allow", "ask", "deny")
 _INVOKERS = ("both", "model", "user")
@@ -27,6 +27,13 @@ def rows_of(resolutions: Iterable[Resolution]) -> list[Skill]:
     rows = [_row(same) if len(same) > 1 else same[0] for same in views.values()]
     rows.sort(key=attrgetter("name"))
     return rows
+
+
+def better_row(one: Skill, other: Skill) -> Skill:
+    """One file as two projects have it: the better status, with every agent that gives it."""
+    if one.status == other.status:
+        return one.replace(agents=tuple(sorted({*one.agents, *other.agents})))
+    return min(one, other, key=lambda skill: _BEST_FIRST.index(skill.status))
 
 
 def _row(views: list[Skill]) -> Skill:

@@ -9,6 +9,10 @@ from skilldb.paths import native
 CACHE_PREFIX = "skilldb-"
 
 
+def home_in(env: Mapping[str, str]) -> str:
+    return os.path.abspath(env.get("HOME") or os.path.expanduser("~"))
+
+
 class Context(NamedTuple):
     """The working directory, the user's home and environment, and the global options."""
 
@@ -30,6 +34,10 @@ class Context(NamedTuple):
     def xdg(self, variable: str, default: str) -> str:
         """The folder that an XDG variable names, or else `default` below the home."""
         return os.path.abspath(self.env.get(variable) or os.path.join(self.home, default))
+
+    def state_folder(self) -> str:
+        """Where skilldb keeps its own files."""
+        return os.path.join(self.xdg("XDG_STATE_HOME", ".local/state"), "skilldb")
 
     def cache_folder(self, identity: str) -> str:
         """A URL source's own folder, beside the copies that 0x0 keeps."""

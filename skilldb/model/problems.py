@@ -184,7 +184,7 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     "transcript-unread": (
         WARNING,
         "uses may be missing, as this transcript was not read in full ({})",
-        "try again once the agent has ended, or leave it out with --since",
+        "if its agent is not still writing it, only a later --since leaves it out",
     ),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
@@ -219,6 +219,15 @@ _BLIND = frozenset(
         *("no-history", "history-not-in-clone", "bad-record", "transcript-unread"),
     }
 )
+
+_QUOTING = {
+    "header-misread": "Claude Code reads the header otherwise than it was meant",
+    "missing-link-target": "a link in the body leads nowhere",
+    "bad-config": "this config file cannot be used",
+    "ignored-config": "the agent ignores this whole file",
+    "package-skipped": "this git-ignored config file cannot be used",
+    "bad-record": "this installer's record cannot be read",
+}
 
 
 class Problem(NamedTuple):
@@ -267,3 +276,10 @@ def bad_config(error: ConfigError) -> Problem:
 def problem(code: str, path: str, line: int = 0, detail: str = "") -> Problem:
     severity, cause, fix = CATALOG[code]
     return Problem(code, severity, path, line, cause.format(detail), fix.format(detail))
+
+
+def without_quotation(found: Problem) -> Problem:
+    """For what leaves the machine. These causes may repeat a piece of the file."""
+    if found.code in _QUOTING:
+        return found._replace(cause=_QUOTING[found.code])
+    return found

@@ -35,6 +35,7 @@ from skilldb.store.schema import (
     texts,
     uses,
 )
+from skilldb.store.uses import forget_period
 
 _BATCH_ROWS = 1000
 _TEXTS = ((texts, skills), (file_texts, files))  # Each with the table of what is current.
@@ -176,6 +177,7 @@ def prune_history(database: Database, before: float, room: Room) -> tuple[int, i
     _delete_in_batches(database, passes, is_unneeded_pass, room)
     _delete_in_batches(database, uses, uses.c.at < before, room)
     with room.permitting(), database.writing():
+        forget_period(database, before)
         # These are made again when they are next needed.
         database.core.execute(delete(derived))
         database.core.execute(delete(git_tips).where(git_tips.c.at < before))

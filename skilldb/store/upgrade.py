@@ -11,17 +11,18 @@ from skilldb.store.database import APPLICATION_ID, REVISION, Database
 
 if TYPE_CHECKING:
     from alembic.config import Config
+    from sqlalchemy import Connection
 
 PAGE_SIZE = 16384  # Most texts then fit on one page.
-_ALEMBIC_LOCK = threading.Lock()  # Alembic keeps its state in globals.
+ALEMBIC_LOCK = threading.Lock()  # Alembic keeps its state in globals.
 
 
-def alembic_config(database: Database) -> "Config":
+def alembic_config(connection: "Connection", package: str = "skilldb.migrations") -> "Config":
     """Alembic's settings for running the shipped migrations on this connection."""
     from alembic.config import Config
 
-    config = Config(attributes={"connection": database.core})
-    folder = import_module("skilldb.migrations").__path__[0]
+    config = Config(attributes={"connection": connection})
+    folder = import_module(package).__path__[0]
     config.set_main_option("script_location", folder.replace("%", "%%"))
     return config
 
@@ -34,10 +35,10 @@ def upgrade(database: Database, revision: str = REVISION) -> None:
         raise database.damaged("it fails SQLite's integrity check")
     from alembic import command
 
-    config = alembic_config(database)
+    config = alembic_config(database.core)
     database.raw.execute(f"PRAGMA page_size = {PAGE_SIZE}")
     # Another process may be upgrading too, so the revision is read again under the write lock.
-    with _ALEMBIC_LOCK, database.writing():
+    with ALEMBIC_LOCK, database.writing():
         _refuse_newer(database)
         if database.revision() is None and database.path:
             with suppress(OSError):

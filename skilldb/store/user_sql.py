@@ -26,7 +26,7 @@ class Table(NamedTuple):
     rows: list[tuple[Any, ...]]
 
 
-def _read_only(path: str) -> sqlite3.Connection:
+def read_only(path: str) -> sqlite3.Connection:
     uri = f"{Path(path).as_uri()}?mode=ro"
     return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30)
 
@@ -54,25 +54,33 @@ def run(
 
     `here` has the candidates in the working directory, and `facts` their capabilities by location.
     """
-    with closing(_read_only(path)) as connection:
+    with closing(read_only(path)) as connection:
         _create_views(connection, here)
         rows = ((storable(location), fact) for location, fact in set(facts))
         connection.executemany("INSERT INTO facts VALUES (?, ?)", rows)
-        guard = _Guard()
-        connection.execute("PRAGMA query_only = on")
-        connection.set_authorizer(guard)
-        connection.set_progress_handler(lambda: 0, 100_000)  # Lets Python see a Ctrl-C.
-        try:
-            cursor = connection.execute(query)
-            return Table([column[0] for column in cursor.description or ()], cursor.fetchall())
-        except (sqlite3.Error, ValueError) as error:
-            code = getattr(error, "sqlite_errorcode", None)
-            if code == sqlite3.SQLITE_INTERRUPT:
-                raise KeyboardInterrupt from None
-            if guard.has_refused or code == sqlite3.SQLITE_READONLY:
-                raise SkilldbError("the query may only read") from None
-            hint = f"it may only read, and the views are {', '.join(views.VIEWS)}"
-            raise SkilldbError(f"the query failed: {error}; {hint}") from None
+        return guarded(connection, query, views.VIEWS)
+
+
+def guarded(connection: sqlite3.Connection, query: str, view_names: Iterable[str]) -> Table:
+    guard = _Guard()
+    connection.execute("PRAGMA query_only = on")
+    connection.set_authorizer(guard)
+    connection.set_progress_handler(lambda: 0, 100_000)  # Lets Python see a Ctrl-C.
+    try:
+        cursor = connection.execute(query)
+        return Table([column[0] for column in cursor.description or ()], cursor.fetchall())
+    except (sqlite3.Error, ValueError) as error:
+        code = getattr(error, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_INTERRUPT:
+            raise KeyboardInterrupt from None
+        if guard.has_refused or code == sqlite3.SQLITE_READONLY:
+            raise SkilldbError("the query may only read") from None
+        raise failed(str(error), view_names) from None
+
+
+def failed(cause: str, view_names: Iterable[str]) -> SkilldbError:
+    hint = f"it may only read, and the views are {', '.join(view_names)}"
+    return SkilldbError(f"the query failed: {cause}; {hint}")
 
 
 def _create_views(connection: sqlite3.Connection, here: Iterable[Mapping[str, Any]]) -> None:

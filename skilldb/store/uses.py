@@ -60,6 +60,16 @@ def add(
         )
 
 
+def forget_period(database: Database, before: float) -> None:
+    """Once the uses before some time are dropped, that time no longer counts as observed."""
+    for key, value, moment in (("since", before, "since"), ("broken", 0, "until")):
+        database.raw.execute(
+            f"UPDATE transcripts SET progress = json_set(progress, '$.{key}', ?)"
+            f" WHERE json_extract(progress, '$.{moment}') < ?",
+            (value, before),
+        )
+
+
 def tallies(database: Database, since: float = 0) -> list[Tally]:
     query = (
         "SELECT location, name, agent, kind, count(*), max(at) FROM uses WHERE at >= ?"

@@ -196,3 +196,19 @@ def test_the_other_agents_records(world):
     (row,) = world.ask("usage").skills
     assert row.used_in == {"codex": 2, "copilot": 1, "gemini": 1, "opencode": 1}
     assert (row.by, os.listdir(database.parent)) == ({"model": 4, "user": 1}, ["opencode.db"])
+
+
+def test_text_that_only_looks_like_a_path_is_not_stored(world):
+    world.write(".claude/commands/c.md", "Base directory: $ARGUMENTS\n")
+    text = said(world, "user", f"Base directory: /srv {MARKER}", isMeta=True)
+    world.write(CLAUDE, lines(typed(world, "c"), text))
+    assert counted(world) == {".claude/commands/c.md": 1}
+
+
+def test_a_period_that_was_dropped_or_never_seen_is_not_observed(world):
+    old_skill(world, ".claude/skills/a")
+    world.write(CLAUDE, lines(*called(world, "1", "a", ".claude/skills/a")))
+    assert counted(world, since="2999-01-01") == {".claude/skills/a": "unknown"}
+    world.ask("db_gc", older_than="2026-04-01T00:00:00Z")
+    usage = world.ask("usage")
+    assert (usage.since, usage.agents["cursor"]) == ("2026-04-01T00:00:00Z", None)

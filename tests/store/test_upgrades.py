@@ -10,14 +10,14 @@ import skilldb
 from skilldb.store import database as databases
 from skilldb.store.upgrade import alembic_config, in_memory, upgrade
 
-SCRIPTS = ScriptDirectory.from_config(alembic_config(databases.Database()))
+SCRIPTS = ScriptDirectory.from_config(alembic_config(databases.Database().core))
 
 
 def test_the_revisions_build_the_declared_schema():
     migrated, declared = databases.Database(), in_memory()
     upgrade(migrated)
     assert SCRIPTS.get_current_head() == databases.REVISION
-    command.check(alembic_config(migrated))
+    command.check(alembic_config(migrated.core))
     # What Alembic does not compare.
     query = (
         "SELECT name, sql LIKE '%WITHOUT ROWID%', sql LIKE '%AUTOINCREMENT%',"

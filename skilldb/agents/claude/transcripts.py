@@ -12,12 +12,12 @@ from skilldb.model.layout import SKILL_FILE
 from skilldb.parse.formats import dig
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]{1,200})</command-name>")
-_BASE_FOLDER = re.compile(r"Base directory[^:\n]*: ([^\n]+)")
+_BASE_FOLDER = re.compile(r"Base directory([^:\n]*): ([^\n]+)")
 _PATIENCE = 200  # A call with no answer within so many records was interrupted.
 
 
 def places(context: Context) -> list[tuple[str, str]]:
-    return [(os.path.join(home_of(context), "projects"), "**/*.jsonl")]
+    return [(os.path.join(home_of(context), "projects"), "**/*.jsonl*")]
 
 
 def _blocks(record: dict[str, Any]) -> list[Any]:
@@ -95,5 +95,10 @@ class Reader(LineReader):
         """A skill that is loaded again is not named by its folder a second time."""
         loaded = self.memory.setdefault("loaded", {})
         if base_folder:
-            loaded[use.name] = os.path.join(base_folder[1].strip(), SKILL_FILE)
+            words, folder = base_folder[1], base_folder[2].strip()
+            file = os.path.join(folder, SKILL_FILE)
+            # A command's own text may begin alike, and must not be stored.
+            is_skill = words == " for this skill" or os.path.isfile(file)
+            if is_skill and os.path.isabs(folder):
+                loaded[use.name] = file
         return use._replace(location=loaded.get(use.name))

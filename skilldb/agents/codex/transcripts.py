@@ -11,7 +11,7 @@ from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE, name_by_path
 from skilldb.parse.formats import dig
 
-_INVOKED = re.compile(r"<skill>\s*<name>([^<\n]+)</name>\s*<path>([^\n]+?)</path>")
+_INVOKED = re.compile(r"<skill>\s*<name>([^<\n]{1,200})</name>\s*<path>([^\n]+?SKILL\.md)</path>")
 
 
 def places(context: Context) -> list[tuple[str, str]]:

@@ -27,7 +27,7 @@ from skilldb.parse.formats import dig
 from skilldb.paths import portable
 from skilldb.store import history
 from skilldb.store.database import Database
-from skilldb.store.uses import last_uses
+from skilldb.store.uses import last_uses, progress
 from skilldb.urls import without_secrets
 
 
@@ -72,7 +72,7 @@ class Provenance(NamedTuple):
     licence: str | None
     origin: Origin | None
     upstream: Upstream | None
-    uses: int = 0  # Those that `usage` has found.
+    uses: int | None = None  # Those that `usage` has found. None if it has read nothing.
     last_used: str | None = None
 
 
@@ -95,7 +95,9 @@ def provenance(query: Query, asked: str, repository: str | None, patch: bool) ->
                 raise look_up(database, query).not_found(asked)  # The hint needs every name.
             found = _of_removed(facts, *removed)
         query.warn([*(each for each in answer.problems if each.unseen), *facts.problems])
-        uses, last = last_uses(database).get(found.skill.real, (0, None))
+        uses, last = last_uses(database).get(
+            found.skill.real, (0 if progress(database) else None, None)
+        )
         return found._replace(uses=uses, last_used=clock.iso(last))
 
     return query.store.audit(work)

@@ -28,15 +28,21 @@ class Progress(NamedTuple):
     is_known: bool = True  # Whether the format is.
     since: float | None = None  # The time of its first record.
     memory: dict[str, Any] | None = None
+    until: float = 0  # When the file was last written.
 
 
 def read(part: Any, path: str, before: Progress | None) -> tuple[list[Use], Progress]:
     """The new uses. `part` is the agent's module for transcripts. Raises OSError."""
     files = [path, *filter(os.path.exists, [f"{path}-wal"] if path.endswith(".db") else [])]
-    stamps = [stamp(os.stat(file)) for file in files]
+    statuses = list(map(os.stat, files))
+    stamps = list(map(stamp, statuses))
     if before and before.stamps == stamps and UNSETTLED not in stamps:
         return [], before
-    before = (before or Progress([]))._replace(stamps=stamps)
+    uses, now = _read(part, path, (before or Progress([]))._replace(stamps=stamps))
+    return uses, now._replace(until=max(status.st_mtime for status in statuses))
+
+
+def _read(part: Any, path: str, before: Progress) -> tuple[list[Use], Progress]:
     if os.path.isfile(path) and path.endswith(".db"):
         return _of_database(part, path, before)
     if os.path.isfile(path) and path.endswith(".jsonl"):

@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -39,18 +38,25 @@ def record_uses(database: Database, query: Query, since: float) -> list[Unread]:
     for agent in () if query.context.no_home else query.agents:
         if part := agents.part(agent.name, "transcripts"):
             unread += _of_agent(database, query._replace(agents=(agent,)), part, known)
-    return [each for each in unread if not _is_older(each.path, since)]
 
-
-def _is_older(path: str, since: float) -> bool:
-    with suppress(OSError):
-        return os.path.isfile(path) and os.stat(path).st_mtime < since
-    return False
+    asked = {agent.name for agent in query.agents}
+    for path, (agent_name, stored_progress) in stored.progress(database).items():
+        progress = Progress(**stored_progress)
+        if agent_name not in asked or progress.until < since:
+            continue
+        if not progress.is_known:
+            if os.path.exists(path):
+                unread.append(Unread(agent_name, path, None, "its format is not known"))
+        elif progress.broken:  # Even once the file is gone, those records were never counted.
+            cause = f"{counted(progress.broken, 'record')} half written or not understood"
+            unread.append(Unread(agent_name, path, progress.broken, cause))
+    return unread
 
 
 def _of_agent(
     database: Database, query: Query, part: Any, known: dict[str, tuple[str, dict[str, Any]]]
 ) -> Iterator[Unread]:
+    """Yields what cannot be opened."""
     (agent,) = query.agents
     paths = []
     for folder, pattern in part.places(query.context):
@@ -77,11 +83,6 @@ def _of_agent(
             uses += new
             if now != before:
                 progress[path] = now._asdict()
-            if not now.is_known:
-                yield Unread(agent.name, path, None, "its format is not known")
-            elif now.broken:
-                cause = f"{counted(now.broken, 'record')} half written or not understood"
-                yield Unread(agent.name, path, now.broken, cause)
         if uses or progress:
             stored.add(database, agent.name, map(locate, uses), progress)
 

@@ -49,8 +49,8 @@ class OtherUsage(NamedTuple):
 
 class Usage(NamedTuple):
     since: str | None  # The start of what could be observed. None if nothing could.
-    agents: dict[str, str | None]  # The same for each agent that has records.
-    skills: list[SkillUsage]  # The most used first, and of the rest the dearest.
+    agents: dict[str, str | None]  # The same for each agent that has records or skills.
+    skills: list[SkillUsage]  # The most used first, and of the rest the costliest.
     elsewhere: list[OtherUsage]
     unread: list[Unread]
 
@@ -64,17 +64,17 @@ def usage(query: Query, since: str | datetime | None) -> Usage:
         query.warn(each for each in answer.problems if each.unseen)
         query.warn(problem("transcript-unread", each.path, 0, each.cause) for each in unread)
 
-        observed = {
-            a: max(at, start) for a, at in observed_since(database).items() if a in answer.agents
-        }
+        periods = observed_since(database, start)
+        observed = {agent: at for agent, at in periods.items() if agent in answer.agents}
         by_file: dict[str, list[Tally]] = {}
         for tally in stored.tallies(database, start):
             if tally.agent in answer.agents:
                 by_file.setdefault(tally.location or tally.name, []).append(tally)
         skills = _rows(database, answer, by_file, observed.keys(), {each.agent for each in unread})
+        concerned = {*observed, *(agent for row in skills for agent in row.skill.agents)}
         return Usage(
             since=clock.iso(min(observed.values(), default=None)),
-            agents={agent: clock.iso(at) for agent, at in sorted(observed.items())},
+            agents={agent: clock.iso(observed.get(agent)) for agent in sorted(concerned)},
             skills=skills,
             elsewhere=sorted(map(_other, by_file.values()), key=lambda each: -each.uses),
             unread=unread,
@@ -83,11 +83,12 @@ def usage(query: Query, since: str | datetime | None) -> Usage:
     return query.store.audit(work)
 
 
-def observed_since(database: Database) -> dict[str, float]:
-    """For each agent, the time of the first record that was ever read."""
+def observed_since(database: Database, start: float = 0) -> dict[str, float]:
+    """For each agent with records from `start` on, the time of the first that was ever read."""
     found: dict[str, float] = {}
     for agent, progress in stored.progress(database).values():
-        if at := progress.get("since"):
+        if progress["since"] and progress["until"] >= start:
+            at = max(progress["since"], start)
             found[agent] = min(at, found.get(agent, at))
     return found
 
@@ -107,10 +108,10 @@ def _rows(
     """The tallies that belong to a row are taken out of `by_file`."""
     skills = rows_of(answer.resolutions)
     skills = [each for each in skills if each.status in (ACTIVE, DEFERRED) or each.real in by_file]
-    dearest: dict[str, SkillCost] = {}
+    costliest: dict[str, SkillCost] = {}
     for each in (skill for agent in costs_in(database, answer) for skill in agent.skills):
-        if each.listing_tokens >= dearest.get(each.skill.real, each).listing_tokens:
-            dearest[each.skill.real] = each
+        if each.listing_tokens >= costliest.get(each.skill.real, each).listing_tokens:
+            costliest[each.skill.real] = each
     young = _young(database, answer, [each for each in skills if each.real not in by_file])
 
     rows = []
@@ -126,7 +127,7 @@ def _rows(
         elif partly_unread.intersection(skill.agents) or set(observed).isdisjoint(skill.agents):
             verdict = "unknown"
         last = clock.iso(max((tally.last for tally in tallies), default=None))
-        cost = dearest.get(skill.real)
+        cost = costliest.get(skill.real)
         tokens = (cost.listing_tokens, cost.body_tokens) if cost else (0, 0)
         rows.append(SkillUsage(skill, by.total(), last, dict(by), dict(used_in), verdict, *tokens))
     return sorted(rows, key=lambda row: (-row.uses, -row.listing_tokens))

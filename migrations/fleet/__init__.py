@@ -1,0 +1,1 @@
+"""The revisions of a fleet's database, for SQLite and PostgreSQL alike."""

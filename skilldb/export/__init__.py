@@ -1,0 +1,1 @@
+"""`export`: one machine's skills as an inventory, in several formats."""

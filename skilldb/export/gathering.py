@@ -1,0 +1,175 @@
+"""Taking the inventory of the home and of some projects. It makes no request."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from skilldb import clock
+from skilldb.audit.cost import listing_of
+from skilldb.audit.provenance.facts import SkillFacts
+from skilldb.audit.usage.summary import observed_since
+from skilldb.export.inventory import EVERYTHING, HOME, Inventory, Record
+from skilldb.export.projects import projects_in, scope_for
+from skilldb.lookup.answer import Answer
+from skilldb.lookup.collection import collect
+from skilldb.lookup.merge import better_row
+from skilldb.lookup.query import Query
+from skilldb.model import faults
+from skilldb.model.layout import SKILL_FILE
+from skilldb.model.problems import Problem, without_quotation
+from skilldb.model.skill import ACTIVE, Skill
+from skilldb.paths import physical, portable, within
+from skilldb.store.database import Database
+from skilldb.store.uses import last_uses
+
+# Each of these keeps only what lies at its own path from being seen.
+_LOCAL = ("unreadable", "source-too-large", "too-large", "script-header")
+
+
+class Gathered(NamedTuple):
+    inventory: Inventory
+    skills: list[Skill]  # In the order of the inventory's.
+    answer: Answer | None  # Any that the skills came from.
+    projects: list[str]
+
+
+def gather(database: Database, query: Query, folders: Sequence[str], machine: str) -> Gathered:
+    context = query.context
+    time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    home = os.path.realpath(context.home)
+    given = [physical(context.typed_path(each)) for each in folders] or [context.cwd]
+    scopes = list(dict.fromkeys(scope_for(folder, home) for folder in given))
+    gatherer = _Gatherer(database, query.offline())
+    if context.dirs:
+        scopes, waiting = list(context.dirs), [context.cwd]
+    else:
+        if not context.no_home:
+            gatherer.add(HOME)
+        waiting = []
+        for scope in scopes:
+            found, problems = projects_in(scope, home)
+            waiting += found
+            gatherer.note_unseen(problems, scope)
+
+    projects = []
+    for project in waiting:  # The list grows meanwhile.
+        if project not in projects:
+            projects.append(project)
+            waiting += gatherer.add(project)
+    if HOME in gatherer.answers:
+        scopes.insert(0, HOME)
+
+    skills = sorted(gatherer.skills.values(), key=lambda skill: (skill.name, skill.real))
+    observed = observed_since(database)
+    inventory = Inventory(
+        machine=machine,
+        time=time,
+        scopes=list(map(portable, scopes)),
+        usage_since=clock.iso(min(observed.values(), default=None)),
+        skills=list(gatherer.records(skills, set(observed))),
+        costs=gatherer.costs,
+        unseen=list(gatherer.unseen.values()),
+    )
+    return Gathered(inventory, skills, next(iter(gatherer.answers.values()), None), projects)
+
+
+class _Gatherer:
+    """Each real file belongs to the first scope that has it."""
+
+    def __init__(self, database: Database, query: Query) -> None:
+        self._database = database
+        self._query = query
+        self._facts: dict[str, tuple[str, SkillFacts]] = {}  # By the skill's real path.
+        self.answers: dict[str, Answer] = {}
+        self.skills: dict[str, Skill] = {}
+        self.costs: list[Record] = []
+        self.unseen: dict[Problem, Record] = {}
+
+    def add(self, scope: str) -> Sequence[str]:
+        """Returns the repositories that lie within it."""
+        folder = os.sep if scope == HOME else scope  # No project applies at the top of the disk.
+        collection = collect(self._database, self._query.where(cwd=folder))
+        self.answers[scope] = collection.answer
+        # The index remembers what it can no longer read, but an inventory tells what is seen now.
+        skills = [skill for skill in collection.skills if not skill.faults & faults.UNREADABLE]
+        new = [skill for skill in skills if skill.real not in self.skills]
+        facts = SkillFacts(self._database, collection.answer, new)
+        self._facts.update((skill.real, (scope, facts)) for skill in new)
+        for skill in skills:
+            known = self.skills.get(skill.real)
+            self.skills[skill.real] = better_row(known, skill) if known else skill
+        self.note_unseen(collection.unseen, scope)
+        if scope != HOME:
+            self.costs += _costs(collection.answer, folder)
+        return collection.repositories
+
+    def note_unseen(self, problems: Sequence[Problem], scope: str) -> None:
+        self._query.warn(problems)
+        for each in problems:
+            hides = EVERYTHING
+            if each.code in _LOCAL and os.path.isabs(each.path):
+                hides = each.path.removesuffix(os.sep + SKILL_FILE)
+            elif each.code in ("not-fetched", "remote-failed"):
+                hides = os.path.dirname(self._query.context.cache_folder(""))
+            elif scope != HOME and within(each.path, scope):
+                hides = scope
+            record = {
+                "code": each.code,
+                "path": portable(each.path),
+                "cause": without_quotation(each).cause,
+            }
+            self.unseen.setdefault(each, record | {"hides": portable(hides)})
+
+    def records(self, skills: list[Skill], observed: set[str]) -> Iterator[Record]:
+        uses = last_uses(self._database)
+        for skill in skills:
+            scope, facts = self._facts[skill.real]
+            origin = facts.origin(skill)
+            count, last = uses.get(skill.real, (0, None))
+            paths = dict.fromkeys((skill.found_at, skill.location, *skill.also_at))
+            files = facts.files[skill.real]
+            yield {
+                "type": "skill",
+                "name": skill.name,
+                "header_name": skill.file.name,
+                "description": skill.file.description or "",  # An agent may take one from the body.
+                "location": portable(skill.real),
+                "also_at": [portable(path) for path in paths if path != skill.real],
+                "scope": portable(
+                    self._query.context.dirs[0] if self._query.context.dirs else scope
+                ),
+                "source": skill.source,
+                "status": skill.status,
+                "agents": list(skill.agents),
+                "sha256": skill.sha256,
+                "files": {portable(name): files[name].sha256 for name in sorted(files)},
+                "signature": facts.signatures.get(skill.sha256 or ""),
+                "capabilities": facts.capabilities[skill.real],
+                "origin": origin and origin._asdict(),
+                "licence": facts.licence(skill),
+                "uses": count if count or not observed.isdisjoint(skill.agents) else None,
+                "last_used": clock.iso(last),
+            }
+        for scope, facts in dict.fromkeys(self._facts.values()):
+            self.note_unseen(facts.problems, scope)
+
+
+def _costs(answer: Answer, folder: str) -> Iterator[Record]:
+    """Of the project's top folder, where a look at every package settles every name."""
+    for resolution in answer.resolutions:
+        is_top = resolution.plan.context.cwd == folder
+        if is_top and any(skill.status == ACTIVE for skill in resolution.candidates):
+            listing = listing_of(answer, resolution)
+            yield {
+                "type": "cost",
+                "folder": portable(folder),
+                "agent": resolution.plan.agent.name,
+                "budget": listing.budget,
+                "used": listing.used,
+                "needed": listing.needed,
+                "unit": listing.unit,
+                "checked_against": listing.checked_against,
+                "listed": dict(Counter(line.listed for line in listing.lines)),
+            }

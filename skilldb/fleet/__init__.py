@@ -1,0 +1,1 @@
+"""`fleet`: the exports of many machines, in a database of their own."""
