@@ -9,8 +9,10 @@ from doc_examples import DOCS, shop
 LAY_OUT = """
 mkdir .agents && mv .zeroxzero/skills .agents && mv packages/web/.zeroxzero packages/web/.claude
 rm -r .zeroxzero .agents/skills/review packages/web/.claude/skills/deploy
-cp -R .agents/skills/deploy .claude/skills && echo 'Then check !`git status`.' >> .claude/skills/deploy/SKILL.md
-echo '{"skills": {"release-notes": {"source": "acme/skills", "computedHash": "0"}}}' > skills-lock.json
+cp -R .agents/skills/deploy .claude/skills
+echo 'Then check !`git status`.' >> .claude/skills/deploy/SKILL.md
+record='{"source": "acme/skills", "computedHash": "0"}'
+echo '{"skills": {"release-notes": '"$record"'}}' > skills-lock.json
 skilldb export --machine you@laptop -o report.html
 sed -i "s|$HOME|~|g" report.html
 """

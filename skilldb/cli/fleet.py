@@ -36,7 +36,9 @@ def _opened(app: App) -> "Fleet":
     from skilldb import Fleet
     from skilldb.store.fleet.connection import is_url
 
-    gc.enable()  # These commands can run for long.
+    # These commands can run for long, so garbage is collected, but seldom.
+    gc.set_threshold(200_000)
+    gc.enable()
     url = app.fleet_url
     env = dict(os.environ) | ({"SKILLDB_DB": app.path(app.db)} if app.db else {})
     return Fleet(url if url is None or is_url(url) else app.path(url), env=env)

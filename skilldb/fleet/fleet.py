@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 from skilldb import limits
 from skilldb.audit.where import criteria
 from skilldb.errors import ConfigError, NotFoundError, SkilldbError
+from skilldb.export.inventory import Inventory
 from skilldb.fleet import finding, merging
 from skilldb.fleet.exports import read_exports, storable
 from skilldb.fleet.finding import FleetSighting
@@ -23,6 +24,9 @@ from skilldb.store.fleet import reading, writing
 from skilldb.store.fleet.connection import FleetDatabase
 from skilldb.store.user_sql import Table
 from skilldb.text import decode
+
+# Files share a transaction, as a commit costs more than all the rest of a file.
+_FILES_AT_ONCE, _SKILLS_AT_ONCE = 50, 20_000
 
 
 class Machine(NamedTuple):
@@ -91,18 +95,23 @@ class Fleet:
                 paths += [os.path.join(given, name) for name in sorted(below)]
             else:
                 refused.append(f"{given}: this folder has no *.jsonl file")
-        added = known = 0
+        added = read = 0
+        batch: builtins.list[Inventory] = []
         for done, path in enumerate(paths, 1):
             try:
-                exports = read_exports(path, _contents_of(path))
+                batch += read_exports(path, _contents_of(path))
             except ConfigError as error:
                 refused.append(str(error))
-            else:
-                new = merging.add(self._database, exports)
-                added, known = added + new, known + len(exports) - new
+            size = sum(len(export.skills) + 1 for export in batch)
+            if batch and (
+                size >= _SKILLS_AT_ONCE or len(batch) >= _FILES_AT_ONCE or done == len(paths)
+            ):
+                added += merging.add(self._database, batch)
+                read += len(batch)
+                batch = []
             if progress:
                 progress(done, len(paths))
-        return Intake(added, known, refused)
+        return Intake(added, read - added, refused)
 
     def where(
         self,

@@ -225,7 +225,7 @@ def test_several_processes_add_at_once(world, fleet):
 
 
 def test_adding_may_be_killed_at_any_moment(world, fleet):
-    files, dice = many_exports(world, 100), random.Random(1)
+    files, dice = many_exports(world, 300), random.Random(1)
     fleet.add(files[0])
 
     def reports():
@@ -236,12 +236,12 @@ def test_adding_may_be_killed_at_any_moment(world, fleet):
         process = world.start("fleet", "add", *dice.sample(files, len(files)))
         while reports() == before and process.poll() is None:
             time.sleep(0.005)
-        time.sleep(dice.random() * 0.05)
+        time.sleep(dice.random() * 0.2)
         process.kill()
         process.communicate()
         assert_whole(fleet, len(fleet.list()))
-    assert fleet.add(files).refused == [] and reports() == 200
-    assert_whole(fleet, 100)
+    assert fleet.add(files).refused == [] and reports() == 600
+    assert_whole(fleet, 300)
 
 
 def test_the_revisions_make_the_schema(world, fleet):
