@@ -24,6 +24,7 @@ SKILLDB = str(Path(sys.executable).with_name("skilldb"))
 PEERS = ("opencode-1@npm:opencode-linux-x64@1.1.65", "openskills@1.5.0")
 FOLDERS = {"0x0": ".zeroxzero", "opencode": ".opencode", "claude": ".claude"}
 SETTLED = 3.2
+WHOLE = ("scan --all", "doctor --all", "provenance", "copies", "export")
 QUERY = "set up a deployment pipeline for my python service"
 
 # For each shape, the most that a job may take: a multiple of the floor F, or of the peer O, or of
@@ -35,13 +36,18 @@ TARGETS = {
     "debug skill": ("O / 12", "O / 10", "O / 15"),
     "after one edit": ("1.8 F", "L / 1.4", "L / 3"),
     "no database": ("O / 2", "O / 2", "O / 2.5"),
-    **dict.fromkeys(("search", "prompt", "prompt --for", "why"), ("2 F", "2.5 F", "O / 15")),
-    **dict.fromkeys(("why, absent", "provenance", "log", "where"), ("O / 2", "O / 3", "O / 6")),
-    **dict.fromkeys(("scan --all", "doctor --all"), ("O / 2", "1 O", "O / 4")),
+    **dict.fromkeys(
+        ("search", "prompt", "prompt --for", "why", "cost"), ("2 F", "2.5 F", "O / 15")
+    ),
+    **dict.fromkeys(
+        ("why, absent", "provenance NAME", "log", "where", "usage"), ("O / 2", "O / 3", "O / 6")
+    ),
+    **dict.fromkeys(WHOLE, ("O / 2", "1 O", "O / 4")),
+    **{f"first {name}": ("1 O", "6 O", "2 O") for name in WHOLE},
     **dict.fromkeys(("lock", "verify"), ("O / 2", "1.3 O", "O / 2")),
     "diff": ("O / 3", "O / 2", "O / 8"),
 }
-MEMORY_MB = {"show": 60, "list --json": 60, "no flag": 60, "debug skill": 60, "no database": 250}
+MEMORY_MB = {"show": 60, "list --json": 60, "no flag": 60, "debug skill": 60}
 
 
 class Job(NamedTuple):
@@ -101,7 +107,7 @@ def run(job: Job, output: Path) -> tuple[float, float]:
 def measure(jobs: dict[str, Job], options: argparse.Namespace) -> dict[str, tuple[float, float]]:
     """Medians. The jobs take turns, so that drift in the machine's speed falls on all alike."""
     output = options.work / "output"
-    for _ in range(2):
+    for _ in range(min(2, options.runs)):
         for job in jobs.values():
             run(job, output)
     rounds = [{name: run(job, output) for name, job in jobs.items()} for _ in range(options.runs)]
@@ -194,11 +200,12 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
         "prompt --for": job("prompt", "--budget", "16000", "--for", QUERY),
         "why": job("why", tree.name),
         "why, absent": job("why", "no-such-skill")._replace(status=1),
-        "provenance": job("provenance", tree.name),
+        "cost": job("cost", "--json"),
+        "provenance NAME": job("provenance", tree.name),
+        "usage": job("usage"),
         "log": job("log"),
         "where": job("where", str(edited)),
-        "doctor --all": job("doctor", "--all"),
-        "scan --all": job("scan", "--all"),
+        **{name: job(*name.split()) for name in WHOLE},
         "lock": job("lock"),
         "verify": job("verify"),
         "diff": job("diff", "HEAD~1"),
@@ -206,24 +213,29 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
     if options.everything:
         more = ["list", "permissions", "shadows --all", "agents", "scan", "remote status"]
         more += ["remote refresh", "db upgrade"]
+        more += ["export --format=csv", "export --format=cyclonedx", "export --format=html"]
+        more += ["where --text=kubernetes", "where --name=skill-1", f"where --like={edited}"]
         more += ["db status", "db check", "db gc", f"log {tree.name} -p"]
         unchanged |= {
-            " ".join(text.split()[:2]).split(" /")[0]: job(*text.split()) for text in more
+            " ".join(text.split()[:2]).split("=/")[0]: job(*text.split()) for text in more
         }
         unchanged["sql"] = job("sql", "SELECT source, count(*) FROM effective_skills GROUP BY 1")
         copy = options.work / "copy.db"
         unchanged["db backup"] = job("db", "backup", str(copy), before=partial(_remove, copy))
-    last = {}  # It clears the search index, so it comes after the rest.
+    last = {}  # These are slow, or clear the search index, and so come after the rest.
     changing = {
         "after one edit": job("list", "--json", before=edit),
         "no database": job("--db", str(fresh), "list", "--json", before=partial(_remove, fresh)),
     }
+    for name in WHOLE:
+        last[f"first {name}"] = job(
+            "--db", str(fresh), *name.split(), before=partial(_remove, fresh)
+        )
     if options.everything:
         last["db rebuild"] = job("db", "rebuild")
     if options.remote:
         del changing["no database"]  # That would be a first fetch, which has a line of its own.
-    needs_commits = not options.only or {"provenance", "lock", "verify", "diff"} & {*options.only}
-    if needs_commits and not (tree.repo / ".git/index").exists():
+    if not (tree.repo / ".git/index").exists():
         tree.git("add", "-A")
         tree.git("commit", "-qm", "Start")
         edit()
@@ -234,7 +246,7 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
     time.sleep(SETTLED)
 
     print(f"\n{shape}: {tree.count:,} skills in effect")
-    print(f"{'job':<16}{'ms':>8}{'MB':>6}{'target':>9}{'ms':>7}{'ratio':>7}")
+    print(f"{'job':<20}{'ms':>8}{'MB':>6}{'target':>9}{'ms':>7}{'ratio':>7}")
     missed = 0
     for group in (unchanged, changing, last):
         chosen = {name: each for name, each in group.items() if name in (options.only or group)}
@@ -244,9 +256,9 @@ def bench_shape(options: argparse.Namespace, shape: str, server: SkillServer) ->
         for name, (elapsed, memory) in times.items():
             target = TARGETS.get(name, (None,) * 3)[SHAPES.index(shape)]
             limit = allowed(target, times) if target else None
-            line = f"{name:<16}{elapsed:8.1f}{memory:6.0f}"
+            line = f"{name:<20}{elapsed:8.1f}{memory:6.0f}"
             if limit and options.scale == 1:
-                miss = elapsed > limit or memory > MEMORY_MB.get(name, memory)
+                miss = elapsed > limit or memory > MEMORY_MB.get(name, 250)
                 line += f"{target:>9}{limit:7.0f}{elapsed / limit:7.2f}{'  MISSED' * miss}"
                 missed += miss
             print(line, flush=True)

@@ -78,6 +78,8 @@ def main(name: str, everything: bool) -> int:
             "why": lambda: index.why(name),
             "why (absent)": lambda: index.why("no-such-skill"),
             "provenance": lambda: index.provenance(name),
+            "provenance (all)": index.provenance,
+            **{method: getattr(index, method) for method in ("copies", "cost", "usage", "export")},
             "where": lambda: index.where("0" * 64),
             "sql": lambda: index.sql("SELECT count(*) FROM effective_skills"),
             "require": lambda: index.require(name),

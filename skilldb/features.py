@@ -21,7 +21,7 @@ _MODULES = {
     "lookup": ("permissions",),
     "publish": ("publisher",),
     "review": ("diff", "gate"),
-    "serve": ("folder", "mcp", "prompt", "search"),
+    "serve": ("folder", "mcp", "model_files", "prompt", "search"),
 }
 # A child forked in the middle of another thread's import would wait for that import for ever.
 _importing = ForkSafeLock()
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from skilldb.review import gate as gate
     from skilldb.serve import folder as folder
     from skilldb.serve import mcp as mcp
+    from skilldb.serve import model_files as model_files
     from skilldb.serve import prompt as prompt
     from skilldb.serve import search as search
 else:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Self, overload
+from typing import TYPE_CHECKING, Self, overload
 
 import skilldb  # Result types are named through it, so that each loads only when asked for.
 from skilldb import agents, features
@@ -21,6 +21,10 @@ from skilldb.model.skill import Skill
 from skilldb.paths import StrPath, absolute, physical
 from skilldb.store.store import Store
 
+if TYPE_CHECKING:
+    from skilldb.serve.search import Searcher
+
+Counted = Callable[[int, int], object]  # Is told how many things are done, of how many.
 Cwd = StrPath | None
 When = str | datetime | None  # An age such as "7d", or a date.
 
@@ -325,21 +329,44 @@ class Index:
         """What happens to the skills from `base` to `head`, or on HEAD since it left `base`."""
         return features.diff.diff(self._open.query(cwd), base, head, worktree)
 
-    def search(self, query: str, cwd: Cwd = None, *, limit: int = 10) -> builtins.list[skilldb.Hit]:
-        """The skills that best match, without denied ones."""
-        return features.search.search(self._store, self._answer(cwd).served, query, limit)
+    def _searcher(self, lexical: bool, progress: Counted | None = None) -> Searcher:
+        folder = None if lexical else features.model_files.folder_for(self._context)
+        return features.search.Searcher(self._store, folder, progress=progress)
+
+    def search(
+        self,
+        query: str,
+        cwd: Cwd = None,
+        *,
+        limit: int = 10,
+        lexical: bool = False,
+        progress: Counted | None = None,
+    ) -> builtins.list[skilldb.Hit]:
+        """The skills that best match, without denied ones. `lexical` goes by words alone."""
+        return self._searcher(lexical, progress).search(self._answer(cwd).served, query, limit)
+
+    def search_setup(self, folder: StrPath | None = None) -> str:
+        """Fetch the model that searches by meaning, or copy it from a folder. Returns its place."""
+        return features.model_files.set_up(self._context, _text(folder))
 
     def prompt(
-        self, cwd: Cwd = None, *, budget: int | None = None, task: str | None = None
+        self,
+        cwd: Cwd = None,
+        *,
+        budget: int | None = None,
+        task: str | None = None,
+        lexical: bool = False,
     ) -> skilldb.Prompt:
         """The <available_skills> block in at most `budget` characters, those for `task` first."""
-        return features.prompt.prompt(self._store, self._answer(cwd).served, task, budget)
+        skills = self._answer(cwd).served
+        ranked = self._searcher(lexical).rank(skills, task) if task else []
+        return features.prompt.prompt(skills, [skill for skill, _ in ranked], budget)
 
     def watch(self, cwd: Cwd = None) -> Iterator[skilldb.Difference]:
         """Changes from now on, as they happen. It ends when the Index is closed."""
         return features.watch.watch(self._open_for(agents.ALL), cwd)
 
-    def serve_mcp(self, cwd: Cwd = None) -> None:
+    def serve_mcp(self, cwd: Cwd = None, *, lexical: bool = False) -> None:
         """Serve MCP on standard input and output until the client leaves."""
         folder = features.folder.lasting_folder(cwd)  # Before the slow import below.
         try:
@@ -351,7 +378,7 @@ class Index:
         query = self._open.query(folder)
         answering = query.agents_in(ConfigReader(query.context))
         default = agents.ALL if len(answering) > 1 else agents.REFERENCE
-        serve(self._store, lambda: self._answer(folder, default=default))
+        serve(self._searcher(lexical), lambda: self._answer(folder, default=default))
 
 
 def _source_folder(given: StrPath) -> str:

@@ -73,3 +73,9 @@ def installed_plugins(context: Context, records: RecordReader) -> list[Installed
         if part := agents.part(agent.name, "installs"):
             found += part.installed(context, records)
     return [plugin for plugin in found if "\0" not in plugin.folder + (plugin.original or "")]
+
+
+def plugins_folders(context: Context) -> list[str]:
+    """Where the agents keep the plugins that they install."""
+    parts = (agents.part(name, "installs") for name in agents.NAMES)
+    return [part.plugins_folder(context) for part in parts if part]

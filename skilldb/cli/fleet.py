@@ -119,9 +119,21 @@ def where(app: App, /, content: str | None, as_json: bool, **criteria: Any) -> i
             used = each.last_used or ("unknown" if each.uses is None else "none")
             times = (time[:length] for time in (each.first_seen, each.last_seen, used))
             now = "present" if each.present else "gone"
-            rows.append((each.machine, now, *times, ",".join(each.agents), each.location))
+            rows.append(
+                (each.machine, each.name, now, *times, ",".join(each.agents), each.location)
+            )
         table(
-            ("machine", "now", "first seen", "last seen", "last used", "agents", "location"), rows
+            (
+                "machine",
+                "skill",
+                "now",
+                "first seen",
+                "last seen",
+                "last used",
+                "agents",
+                "location",
+            ),
+            rows,
         )
 
     partly_seen = sum(machine.unseen > 0 for machine in machines)
@@ -130,6 +142,8 @@ def where(app: App, /, content: str | None, as_json: bool, **criteria: Any) -> i
         words += f", each as of {min(machine.last_report for machine in machines)[:10]} or later"
     if partly_seen:
         words += f"; {partly_seen:,} could not see everything"
+    if not found and content and len(content) in (32, 40):
+        words += "; only SHA-256 is recorded, and not MD5 or SHA-1"
     if not app.quiet:
         sys.stdout.flush()
         print(f"{words}.{' Nothing fits.' * (not found)}", file=sys.stderr)

@@ -9,8 +9,9 @@ Every command loads this module, so `rich` is imported only when there is a term
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any, TextIO
 
 import click
@@ -210,5 +211,18 @@ def working(what: str, quiet: bool, things: str = "skills") -> Iterator[Any]:
         def show_progress(done: int, total: int, size: int | None = None) -> None:
             downloaded = "" if size is None else f", {size / 1e6:.1f} MB"
             status.update(f"{what}: {done:,} of {total:,} {things}{downloaded}")
+
+        yield show_progress
+
+
+@contextmanager
+def when_long(what: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
+    """The same for work that is mostly quicker than a spinner. It starts at the first progress."""
+    with ExitStack() as stack:
+        spinner = cache(lambda: stack.enter_context(working(what, quiet)))
+
+        def show_progress(done: int, total: int) -> None:
+            if update := spinner():
+                update(done, total)
 
         yield show_progress

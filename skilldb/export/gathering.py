@@ -1,19 +1,23 @@
 """Taking the inventory of the home and of some projects. It makes no request."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from skilldb import clock
+from skilldb.agents.installs import plugins_folders
 from skilldb.audit.cost import listing_of
 from skilldb.audit.provenance.facts import SkillFacts
 from skilldb.audit.usage.summary import observed_since
+from skilldb.errors import SkilldbError
 from skilldb.export.inventory import EVERYTHING, HOME, Inventory, Record
 from skilldb.export.projects import projects_in, scope_for
 from skilldb.lookup.answer import Answer
-from skilldb.lookup.collection import collect
+from skilldb.lookup.collection import Collection, collect, collect_files
 from skilldb.lookup.merge import better_row
 from skilldb.lookup.query import Query
 from skilldb.model import faults
@@ -25,7 +29,8 @@ from skilldb.store.database import Database
 from skilldb.store.uses import last_uses
 
 # Each of these keeps only what lies at its own path from being seen.
-_LOCAL = ("unreadable", "source-too-large", "too-large", "script-header")
+_LOCAL = ("unreadable", "source-too-large", "too-large", "script-header", "not-checked-out")
+_PLAIN_WORD = re.compile(r"(?!-)[A-Za-z./~*:_-]{1,40}\d?[:*]*")
 
 
 class Gathered(NamedTuple):
@@ -42,24 +47,16 @@ def gather(database: Database, query: Query, folders: Sequence[str], machine: st
     given = [physical(context.typed_path(each)) for each in folders] or [context.cwd]
     scopes = list(dict.fromkeys(scope_for(folder, home) for folder in given))
     gatherer = _Gatherer(database, query.offline())
+    if context.dirs and folders:
+        raise SkilldbError("give folders or --dir, but not both")
     if context.dirs:
-        scopes, waiting = list(context.dirs), [context.cwd]
+        gatherer.add_project(context.cwd)
+        scopes = list(context.dirs)
     else:
-        if not context.no_home:
-            gatherer.add(HOME)
-        waiting = []
-        for scope in scopes:
-            found, problems = projects_in(scope, home)
-            waiting += found
-            gatherer.note_unseen(problems, scope)
-
-    projects = []
-    for project in waiting:  # The list grows meanwhile.
-        if project not in projects:
-            projects.append(project)
-            waiting += gatherer.add(project)
-    if HOME in gatherer.answers:
-        scopes.insert(0, HOME)
+        of_home = [] if context.no_home else gatherer.add_home()
+        for scope in scopes:  # The list grows meanwhile.
+            scopes += sorted(gatherer.add_below(scope, home).difference(scopes))
+        scopes += of_home
 
     skills = sorted(gatherer.skills.values(), key=lambda skill: (skill.name, skill.real))
     observed = observed_since(database)
@@ -72,7 +69,7 @@ def gather(database: Database, query: Query, folders: Sequence[str], machine: st
         costs=gatherer.costs,
         unseen=list(gatherer.unseen.values()),
     )
-    return Gathered(inventory, skills, next(iter(gatherer.answers.values()), None), projects)
+    return Gathered(inventory, skills, gatherer.answer, gatherer.projects)
 
 
 class _Gatherer:
@@ -81,17 +78,49 @@ class _Gatherer:
     def __init__(self, database: Database, query: Query) -> None:
         self._database = database
         self._query = query
+        self._cache = os.path.dirname(query.context.cache_folder(""))
         self._facts: dict[str, tuple[str, SkillFacts]] = {}  # By the skill's real path.
-        self.answers: dict[str, Answer] = {}
+        self.answer: Answer | None = None
+        self.projects: list[str] = []
         self.skills: dict[str, Skill] = {}
         self.costs: list[Record] = []
         self.unseen: dict[Problem, Record] = {}
 
-    def add(self, scope: str) -> Sequence[str]:
-        """Returns the repositories that lie within it."""
-        folder = os.sep if scope == HOME else scope  # No project applies at the top of the disk.
-        collection = collect(self._database, self._query.where(cwd=folder))
-        self.answers[scope] = collection.answer
+    def add_home(self) -> list[str]:
+        """Returns the scopes. Which folders agents read there depends on the environment."""
+        # No project applies at the top of the disk.
+        collection = collect(self._database, self._query.where(cwd=os.sep))
+        self._take(collection, HOME)
+        folders = [each.path for each in collection.answer.sources if not each.remote]
+        folders += [*plugins_folders(self._query.context), self._cache]
+        outermost = [
+            each for each in folders if not any(within(os.path.dirname(each), f) for f in folders)
+        ]
+        return [HOME + folder for folder in sorted(set(outermost))]
+
+    def add_below(self, scope: str, home: str) -> set[str]:
+        """Returns the projects elsewhere that links lead to."""
+        found = projects_in(scope, home)
+        self.note_unseen(found.problems, scope)
+        for project in sorted(found.projects):
+            self.add_project(project)
+        if files := found.files - self.skills.keys():
+            answer = self.answer or self._query.where(cwd=os.sep).answer()
+            self._take(collect_files(self._database, self._query, answer, files), scope)
+        return found.linked
+
+    def add_project(self, folder: str) -> None:
+        if folder in self.projects:
+            return
+        self.projects.append(folder)
+        collection = collect(self._database, self._query.where(cwd=folder), thorough=True)
+        self._take(collection, folder)
+        self.costs += _costs(collection.answer, folder)
+        for nested in collection.repositories:
+            self.add_project(nested)
+
+    def _take(self, collection: Collection, scope: str) -> None:
+        self.answer = collection.answer
         # The index remembers what it can no longer read, but an inventory tells what is seen now.
         skills = [skill for skill in collection.skills if not skill.faults & faults.UNREADABLE]
         new = [skill for skill in skills if skill.real not in self.skills]
@@ -101,9 +130,12 @@ class _Gatherer:
             known = self.skills.get(skill.real)
             self.skills[skill.real] = better_row(known, skill) if known else skill
         self.note_unseen(collection.unseen, scope)
-        if scope != HOME:
-            self.costs += _costs(collection.answer, folder)
-        return collection.repositories
+
+    def _scope_of(self, skill: Skill) -> str:
+        scope, _ = self._facts[skill.real]
+        if scope == HOME or self._query.context.dirs:
+            return (HOME if scope == HOME else "") + skill.origin.path
+        return scope
 
     def note_unseen(self, problems: Sequence[Problem], scope: str) -> None:
         self._query.warn(problems)
@@ -112,7 +144,7 @@ class _Gatherer:
             if each.code in _LOCAL and os.path.isabs(each.path):
                 hides = each.path.removesuffix(os.sep + SKILL_FILE)
             elif each.code in ("not-fetched", "remote-failed"):
-                hides = os.path.dirname(self._query.context.cache_folder(""))
+                hides = self._cache
             elif scope != HOME and within(each.path, scope):
                 hides = scope
             record = {
@@ -120,12 +152,14 @@ class _Gatherer:
                 "path": portable(each.path),
                 "cause": without_quotation(each).cause,
             }
-            self.unseen.setdefault(each, record | {"hides": portable(hides)})
+            self.unseen.setdefault(
+                each, record | {"scope": portable(scope), "hides": portable(hides)}
+            )
 
     def records(self, skills: list[Skill], observed: set[str]) -> Iterator[Record]:
         uses = last_uses(self._database)
         for skill in skills:
-            scope, facts = self._facts[skill.real]
+            _, facts = self._facts[skill.real]
             origin = facts.origin(skill)
             count, last = uses.get(skill.real, (0, None))
             paths = dict.fromkeys((skill.found_at, skill.location, *skill.also_at))
@@ -137,16 +171,14 @@ class _Gatherer:
                 "description": skill.file.description or "",  # An agent may take one from the body.
                 "location": portable(skill.real),
                 "also_at": [portable(path) for path in paths if path != skill.real],
-                "scope": portable(
-                    self._query.context.dirs[0] if self._query.context.dirs else scope
-                ),
+                "scope": portable(self._scope_of(skill)),
                 "source": skill.source,
                 "status": skill.status,
                 "agents": list(skill.agents),
                 "sha256": skill.sha256,
                 "files": {portable(name): files[name].sha256 for name in sorted(files)},
                 "signature": facts.signatures.get(skill.sha256 or ""),
-                "capabilities": facts.capabilities[skill.real],
+                "capabilities": sorted(set(map(_without_secrets, facts.capabilities[skill.real]))),
                 "origin": origin and origin._asdict(),
                 "licence": facts.licence(skill),
                 "uses": count if count or not observed.isdisjoint(skill.agents) else None,
@@ -154,6 +186,16 @@ class _Gatherer:
             }
         for scope, facts in dict.fromkeys(self._facts.values()):
             self.note_unseen(facts.problems, scope)
+
+
+def _without_secrets(capability: str) -> str:
+    """A tool's argument may be a whole command line. Only its first plain words are kept."""
+    tool, bracket, argument = capability.partition("(")
+    if not (bracket and capability.startswith("tool:")):
+        return capability
+    words = argument.removesuffix(")").split()
+    kept = list(takewhile(_PLAIN_WORD.fullmatch, words[:3]))
+    return capability if kept == words else f"{tool}({' '.join([*kept, '…'])})"
 
 
 def _costs(answer: Answer, folder: str) -> Iterator[Record]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 FORMAT, VERSION = "skilldb-export", 1
-HOME = "home"  # The scope of the skills that belong to no folder's project.
+HOME = "home:"  # Starts the scope of a folder of the user's own skills, and of no project.
 EVERYTHING = "*"
 
 Record = dict[str, Any]
@@ -16,7 +16,7 @@ class Inventory(NamedTuple):
 
     machine: str
     time: str
-    scopes: list[str]  # The folders that were searched, and perhaps HOME.
+    scopes: list[str]  # The folders that were searched.
     usage_since: str | None
     skills: list[Record]
     costs: list[Record]

@@ -7,6 +7,7 @@ from skilldb.audit.provenance.copies import families
 from skilldb.audit.provenance.facts import SkillFacts
 from skilldb.errors import ConfigError
 from skilldb.export.gathering import Gathered
+from skilldb.export.inventory import HOME
 from skilldb.lookup.query import Query
 from skilldb.model.problems import Problem, bad_config, without_quotation
 from skilldb.report.page import Finding, Kin, Report, render
@@ -32,7 +33,9 @@ def html_text(database: Database, query: Query, gathered: Gathered) -> str:
                 Finding(each.severity, each.code, each.where, f"{each.cause}; {each.fix}")
             )
 
-    scopes = ", ".join(inventory.scopes)
+    scopes = ", ".join(
+        dict.fromkeys("the home" if s.startswith(HOME) else s for s in inventory.scopes)
+    )
     own = (inventory.skills, inventory.costs, findings, _families(database, gathered))
     return render(Report(inventory.machine, f"Covers {scopes}", inventory.time, *own))
 

@@ -1,26 +1,45 @@
 """Finding the projects at or below some folders."""
 
 import os
+from typing import NamedTuple
 
 from skilldb import agents
 from skilldb.fs.crawl import crawl
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
+from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, problem
 from skilldb.paths import worktree_of
 
 
-def projects_in(folder: str, home: str) -> tuple[list[str], list[Problem]]:
-    """The outermost repositories, and the folders outside any that hold an agent's folder."""
+class Found(NamedTuple):
+    """What lies below a folder, outside any repository."""
+
+    projects: set[str]  # Repositories, and other folders that hold an agent's folder.
+    linked: set[str]  # The real folders of the projects that links lead to.
+    files: set[str]  # Each SKILL.md.
+    problems: list[Problem]
+
+
+def projects_in(folder: str, home: str) -> Found:
+    found = Found(set(), set(), set(), [])
     if os.path.exists(os.path.join(folder, ".git")):
-        return [folder], []
+        return found._replace(projects={folder})
     markers = agents.markers()
-    found, problems = set(), []
     skipped = DEPENDENCY_FOLDERS | markers  # An agent's own folder holds its clones of plugins.
-    for listing in crawl(folder, markers.__contains__, nested=False, skip=skipped):
-        found.update(listing.repositories)
-        found.update(holder for holder, _ in listing.hits if holder != home)
-        problems += [problem("unreadable", path, 0, cause) for path, cause in listing.unreadable]
-    return sorted(found), problems
+    for listing in crawl(folder, {*markers, SKILL_FILE}.__contains__, nested=False, skip=skipped):
+        found.projects.update(listing.repositories)
+        for holder, name in listing.hits:
+            if name == SKILL_FILE:
+                found.files.add(os.path.join(holder, name))
+            elif holder != home:
+                found.projects.add(holder)
+        for target in set(map(os.path.realpath, filter(os.path.isdir, listing.links))) - {home}:
+            if any(os.path.exists(os.path.join(target, sign)) for sign in (".git", *markers)):
+                found.linked.add(target)
+        found.problems.extend(
+            problem("unreadable", path, 0, why) for path, why in listing.unreadable
+        )
+    return found
 
 
 def scope_for(folder: str, home: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from types import NoneType
 from typing import Any
 
@@ -39,7 +39,7 @@ _SHAPES: dict[str, _Shape] = {
         "listed": (dict,),
     },
     "end": {"complete": (bool,), "skills": _NUMBER, "unseen": (list,)},
-    "unseen": dict.fromkeys(("code", "path", "cause", "hides"), _TEXT),
+    "unseen": dict.fromkeys(("code", "path", "cause", "scope", "hides"), _TEXT),
 }
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")
 # Neither database can store these as text: a NUL, and half of a surrogate pair.
@@ -119,7 +119,9 @@ def _begun(header: Record) -> Inventory:
         raise ValueError(f"a machine's name has 1 to {limits.MACHINE_NAME} printable characters")
     if not _TIME.fullmatch(header["time"]):
         raise ValueError("the time is not in UTC with microseconds")
-    datetime.fromisoformat(header["time"])
+    # It would outrank every export that the machine makes until then.
+    if datetime.fromisoformat(header["time"]) > datetime.now(UTC) + timedelta(days=2):
+        raise ValueError("its time lies in the future; correct that machine's clock")
     return Inventory(
         header["machine"], header["time"], header["scopes"], header["usage_since"], [], [], []
     )

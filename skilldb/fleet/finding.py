@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from skilldb.audit.where import criteria
 from skilldb.fleet.contents import CAPABILITY, FILE, NAME, ORIGIN, SHINGLE
 from skilldb.parse import likeness
+from skilldb.parse.capabilities import KINDS
 from skilldb.store.fleet import reading
 from skilldb.store.fleet.connection import Connection
 
@@ -47,7 +48,9 @@ def with_names(connection: Connection, patterns: Iterable[str]) -> Matches:
 
 
 def with_capability(connection: Connection, pattern: str) -> Matches:
-    return _matches(_fitting(connection, CAPABILITY, [pattern]))
+    """A host or a tool may also be given without its kind."""
+    patterns = [pattern, *(f"{kind}:{pattern}" for kind in KINDS)]
+    return _matches(_fitting(connection, CAPABILITY, patterns))
 
 
 def with_origin(connection: Connection, pattern: str) -> Matches:

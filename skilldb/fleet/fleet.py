@@ -33,7 +33,7 @@ class Machine(NamedTuple):
     machine: str
     last_report: str
     skills: int  # That it has now.
-    unseen: int  # The places that its last report could not see.
+    unseen: int  # The places that could not be seen when they were last searched.
 
 
 class Intake(NamedTuple):
@@ -121,7 +121,7 @@ class Fleet:
         origin: str | None = None,
         like: StrPath | None = None,
         capability: str | None = None,
-        listed: StrPath | None = None,
+        listed: StrPath | Iterable[str] | None = None,
     ) -> builtins.list[FleetSighting]:
         """The places that have or had a skill which fits all that is given, and any of `listed`."""
         if not any((sha256_or_file, name, origin, like, capability, listed)):
@@ -146,7 +146,9 @@ class Fleet:
             if capability:
                 found.append(finding.with_capability(connection, storable(capability)))
             if listed:
-                found.append(finding.in_list(connection, _entries_of(os.fspath(listed))))
+                if isinstance(listed, str | os.PathLike):
+                    listed = _entries_of(os.fspath(listed))
+                found.append(finding.in_list(connection, [storable(each) for each in listed]))
             return finding.sightings(connection, found)
 
     def list(self) -> builtins.list[Machine]:
@@ -194,13 +196,14 @@ def _contents_of(path: str) -> bytes:
 
 
 def _entries_of(path: str) -> builtins.list[str]:
-    """One hash or name on each line, less comments. A line of `sha256sum` gives its hash."""
+    """Each line and each of its cells, less comments. A line of `sha256sum` gives its hash."""
     entries = []
     for line in storable(decode(_contents_of(path))[0]).splitlines():
         line = line.partition(" #")[0].strip().strip(",").strip("\"'")
         if line and not line.startswith("#"):
             first = re.split(r"[\s,;]", line)[0]
-            entries.append(first if len(first) >= 64 and criteria.is_hash(first) else line)
+            entries += [first] * criteria.is_hash(first)
+            entries += [line, *(each.strip(" \t\"'") for each in re.split(r"[,;\t]", line))]
     if not entries:
         raise ConfigError(path, 0, "the list has no hash and no name")
     return entries

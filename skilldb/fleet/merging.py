@@ -8,9 +8,10 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilldb.export.inventory import EVERYTHING, Inventory, Record
+from skilldb.export.inventory import EVERYTHING, HOME, Inventory, Record
 from skilldb.fleet import contents
 from skilldb.fs.reading import sha256
+from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
 from skilldb.store.fleet import writing
 from skilldb.store.fleet.connection import Connection, FleetDatabase
 from skilldb.store.fleet.writing import Values
@@ -22,9 +23,17 @@ class Coverage(NamedTuple):
     scopes: list[str]
     hidden: list[str]  # The paths in those that it could not see.
 
+    def has_searched(self, scope: str) -> bool:
+        for folder in self.scopes:
+            if _is_within(scope, folder) or (scope == HOME and folder.startswith(HOME)):
+                below = scope[len(folder) :].replace("\\", "/").split("/")
+                if DEPENDENCY_FOLDERS.isdisjoint(below):
+                    return True
+        return False
+
     def includes(self, sighting: Values) -> bool:
         scope, location = sighting["scope"], sighting["location"]
-        if not any(_is_within(scope, each) for each in self.scopes):
+        if not self.has_searched(scope):
             return False
         return not any(
             each in (EVERYTHING, scope) or _is_within(location, each) or _is_within(scope, each)
@@ -38,6 +47,14 @@ def _is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith((f"{folder}/", f"{folder}\\"))
 
 
+def _coverage_of(export: Inventory) -> Coverage:
+    return Coverage(export.scopes, sorted({each["hides"] for each in export.unseen}))
+
+
+def _id_of(coverage: Coverage) -> str:
+    return sha256(json.dumps(coverage).encode())[:32]
+
+
 def add(database: FleetDatabase, exports: Sequence[Inventory]) -> int:
     """Add all the exports or none, and return how many were new."""
     ids = [list(map(contents.content_id, export.skills)) for export in exports]
@@ -49,6 +66,8 @@ def add(database: FleetDatabase, exports: Sequence[Inventory]) -> int:
         rows = [contents.content_row(each, by_id[each]) for each in missing]
         terms = {each: contents.term_rows(each, by_id[each]) for each in missing}
         writing.add_contents(database, connection, rows, terms)
+        coverages = {_id_of(each): json.dumps(each) for each in map(_coverage_of, exports)}
+        writing.add_coverages(database, connection, coverages)
         # Machines are locked in the order of their names, so that no two writers block each other.
         in_order = sorted(zip(exports, ids, strict=True), key=lambda each: each[0].machine)
         return sum(_add_one(database, connection, *each) for each in in_order)
@@ -57,10 +76,12 @@ def add(database: FleetDatabase, exports: Sequence[Inventory]) -> int:
 def _add_one(
     database: FleetDatabase, connection: Connection, export: Inventory, ids: list[str]
 ) -> bool:
-    machine_id, last_report = writing.locked_machine(database, connection, export.machine)
-    coverage = Coverage(export.scopes, sorted({each["hides"] for each in export.unseen}))
-    report = {"machine_id": machine_id, "time": export.time, "coverage": json.dumps(coverage)}
-    report["digest"] = sha256(f"{report['coverage']}{''.join(ids)}".encode())[:16]
+    machine_id, last_report, summary_text = writing.locked_machine(
+        database, connection, export.machine
+    )
+    coverage = _coverage_of(export)
+    report = {"machine_id": machine_id, "time": export.time, "coverage_id": _id_of(coverage)}
+    report["digest"] = sha256(f"{report['coverage_id']}{''.join(ids)}".encode())[:16]
     if not writing.add_report(database, connection, report):
         return False
 
@@ -87,10 +108,12 @@ def _add_one(
         present += new[-1]["gone_at"] is None
     writing.save_sightings(connection, new, changed)
 
-    values: Values = {"skills": present}
+    summary = json.loads(summary_text)
+    summary["unseen"] = timeline.still_unseen(summary.get("unseen", []), export.unseen)
     if export.time >= last_report:
-        summary = json.dumps({"costs": export.costs, "unseen": export.unseen})
-        values |= {"last_report": export.time, "unseen": len(export.unseen), "summary": summary}
+        summary["costs"] = export.costs
+    values = {"skills": present, "last_report": max(export.time, last_report)}
+    values |= {"unseen": len(summary["unseen"]), "summary": json.dumps(summary)}
     writing.update_machine(connection, machine_id, values)
     return True
 
@@ -137,3 +160,13 @@ class _Timeline(NamedTuple):
                 row["gone_at"] = time
                 break
         return row
+
+    def still_unseen(self, known: list[Record], own: list[Record]) -> list[Record]:
+        """A place that could not be seen stays so until a later export has searched there."""
+        kept = [
+            e for e in known if e["time"] > self.time or not self.coverage.has_searched(e["scope"])
+        ]
+        for each in own:
+            if not any(coverage.has_searched(each["scope"]) for _, coverage in self.later):
+                kept.append(each | {"time": self.time})
+        return kept

@@ -34,7 +34,7 @@ def report_of(connection: Connection) -> Report:
 
     skills = _skills(connection)
     title = f"A fleet of {counted(len(machines), 'machine')}"
-    about = "Equal copies count as one skill"
+    about = "These are the skills present now, and equal copies count as one"
     now = clock.iso(time.time()) or ""
     return Report(title, about, now, skills, costs, findings, list(_families(skills)), machines)
 

@@ -21,6 +21,7 @@ class Listing(NamedTuple):
     hits: list[tuple[str, str]]  # A folder, and a wanted name in it.
     unreadable: list[tuple[str, str]]  # A folder, and the cause.
     repositories: list[str]  # The folders that were left out for being other repositories.
+    links: list[str]
 
 
 def crawl(
@@ -52,10 +53,11 @@ def crawl(
 def _list(
     wanted: Callable[[str], object], enter_repositories: bool, folders: Sequence[str]
 ) -> Listing:
-    listing = Listing(below=[], hits=[], unreadable=[], repositories=[])
+    listing = Listing(below=[], hits=[], unreadable=[], repositories=[], links=[])
     for folder in folders:
         below = []
         hits = []
+        links = []
         is_repository = False
         try:
             with os.scandir(folder) as scan:
@@ -66,6 +68,8 @@ def _list(
                         continue
                     if item.is_dir(follow_symlinks=False):
                         below.append(item.path)
+                    elif item.is_symlink():
+                        links.append(item.path)
                     if wanted(name):
                         hits.append((folder, name))
         except OSError as error:
@@ -76,4 +80,5 @@ def _list(
         else:
             listing.below.extend(below)
             listing.hits.extend(hits)
+            listing.links.extend(links)
     return listing

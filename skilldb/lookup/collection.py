@@ -9,6 +9,8 @@ from skilldb import agents
 from skilldb.agents.installs import InstalledPlugin, RecordReader, installed_plugins
 from skilldb.fs.crawl import crawl
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
+from skilldb.git.log import absent_submodules
+from skilldb.git.runner import Git
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.merge import rows_of
 from skilldb.lookup.packages import look_up_packages
@@ -24,6 +26,8 @@ from skilldb.model.source import SHALLOW, Source
 from skilldb.paths import worktree_of
 from skilldb.store.database import Database
 
+_CHECK_OUT = "run `git submodule update --init`"
+
 
 class Collection(NamedTuple):
     """`skills` has a row for each real file, by name, with its best status in any package."""
@@ -35,11 +39,14 @@ class Collection(NamedTuple):
     repositories: Sequence[str] = ()  # Others that lie within this one, such as submodules.
 
 
-def collect(database: Database, query: Query, old_plugins: bool = False) -> Collection:
+def collect(
+    database: Database, query: Query, thorough: bool = False, old_plugins: bool = False
+) -> Collection:
     """What agents find from any package. For all agents, also what none of them reads.
 
-    That is each other SKILL.md that git does not ignore, and those of plugins that are
-    installed but off. `old_plugins` adds the versions that are only left in a cache.
+    That is each other SKILL.md outside dependency folders, and those of plugins that are off.
+    Only a `thorough` look includes those that git ignores, and tells of missing submodules.
+    `old_plugins` adds the versions that are only left in a cache.
     """
     context = query.context
     root = None if context.dirs else worktree_of(context.cwd)
@@ -54,6 +61,9 @@ def collect(database: Database, query: Query, old_plugins: bool = False) -> Coll
         answer = look_up(database, query)
     skills = rows_of(answer.resolutions)
     unseen = [each for each in answer.problems if each.unseen or each.code == "package-skipped"]
+    if root and thorough:
+        absent = absent_submodules(Git(root, context.env))
+        unseen += [problem("not-checked-out", folder, 0, _CHECK_OUT) for folder in absent]
     collection = Collection(answer, skills, unseen, repositories=nested)
     if len(query.agents) == 1:
         return collection
@@ -62,7 +72,7 @@ def collect(database: Database, query: Query, old_plugins: bool = False) -> Coll
     if root:
         files = [file for folder in folders if (file := location(folder, "")) not in known]
         files = [file for file in files if _is_own(file, root)]
-        ignored = answer.config.ignored_by_git(root, files)
+        ignored = set() if thorough else answer.config.ignored_by_git(root, files)
         _add_unread(database, query, collection, set(files) - ignored, root, plugin=None)
     records = RecordReader()
     plugins = [
@@ -79,13 +89,11 @@ def collect(database: Database, query: Query, old_plugins: bool = False) -> Coll
     return collection._replace(plugins=plugins)
 
 
-def unread_skill(database: Database, query: Query, answer: Answer, file: str) -> Skill | None:
-    """The skill at a path that no source leads to."""
+def collect_files(database: Database, query: Query, answer: Answer, files: set[str]) -> Collection:
+    """The skills at some paths that no source leads to."""
     collection = Collection(answer, [], [])
-    top = worktree_of(file) or os.sep
-    _add_unread(database, query, collection, {file}, top, plugin=None)
-    query.warn(collection.unseen)
-    return next(iter(collection.skills), None)
+    _add_unread(database, query, collection, files, top=None, plugin=None)
+    return collection
 
 
 def _is_own(file: str, root: str) -> bool:
@@ -97,16 +105,16 @@ def _add_unread(
     query: Query,
     collection: Collection,
     files: set[str],
-    top: str,
+    top: str | None,
     plugin: InstalledPlugin | None,
 ) -> None:
-    """Index the files, each through the folder above its own, so that neighbours share a source."""
+    """Below `top`, each is indexed through the folder above, so that neighbours share a source."""
     if not files:
         return
     config = collection.answer.config
     parents = set()
     for folder in map(os.path.dirname, files):
-        parents.add(folder if folder == top else os.path.dirname(folder))
+        parents.add(folder if top in (folder, None) else os.path.dirname(folder))
     sources = [Source("project", path, path, walk=SHALLOW) for path in sorted(parents)]
     if plugin:
         sources = [s._replace(kind="plugin", label=plugin.name, plugin=top) for s in sources]

@@ -186,6 +186,7 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
         "uses may be missing, as this transcript was not read in full ({})",
         "if its agent is not still writing it, only a later --since leaves it out",
     ),
+    "no-semantic-extra": (WARNING, "the model is set up, but its libraries are missing", "{}"),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
     "agents-differ": (WARNING, "{}", "choose with --agent"),

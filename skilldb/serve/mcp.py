@@ -23,8 +23,7 @@ from skilldb.lookup.answer import Answer
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.skill import Skill
 from skilldb.serve.files import FileList, ServedSkill, list_files
-from skilldb.serve.search import Hit, search
-from skilldb.store.store import Store
+from skilldb.serve.search import Hit, Searcher
 from skilldb.text import well_formed
 
 _PAGE = 100
@@ -227,7 +226,7 @@ def _loaded(answer: Answer, served: ServedSkill) -> list[str]:
     return [skill.content, json.dumps(about)]
 
 
-def serve(store: Store, look: Look) -> None:
+def serve(searcher: Searcher, look: Look) -> None:
     server = MCPServer(
         "skilldb",
         instructions=_INSTRUCTIONS,
@@ -244,7 +243,7 @@ def serve(store: Store, look: Look) -> None:
         limit = max(1, min(limit, limits.LISTED_MATCHES))
         with _reported_as(ToolError):
             # One more than is shown, to know whether the list is whole.
-            hits = search(store, _loadable(look()), query, limit + 1, seal_ask=True)
+            hits = searcher._replace(seal_ask=True).search(_loadable(look()), query, limit + 1)
         answer = [json.dumps([_match(hit) for hit in hits[:limit]], ensure_ascii=False)]
         if len(hits) > limit:
             answer.append(

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from skilldb.errors import SkilldbError
 from skilldb.model.skill import Skill
-from skilldb.store.store import Store
 from skilldb.text import one_line, trim_cut
 
 SHORTEST_DESCRIPTION = 80
@@ -52,17 +51,8 @@ class _Entry(NamedTuple):
 _TAGS_LENGTH = len(_Entry("", "", "").xml())
 
 
-def prompt(store: Store, skills: list[Skill], task: str | None, budget: int | None) -> Prompt:
+def prompt(skills: list[Skill], relevant: list[Skill], budget: int | None) -> Prompt:
     """The block for `skills`, which are in order of name. With no `budget`, nothing is cut."""
-    relevant = []
-    if task:
-        from skilldb.serve.search import rank
-
-        relevant = [skill for skill, _ in rank(store, skills, task)]
-    return _build(skills, relevant, budget)
-
-
-def _build(skills: list[Skill], relevant: list[Skill], budget: int | None) -> Prompt:
     relevant_locations = {skill.location for skill in relevant}
     ordered = relevant + [skill for skill in skills if skill.location not in relevant_locations]
 

@@ -9,6 +9,7 @@ import unicodedata
 # Scripts in which spaces do not mark off words: Thai, Lao, Japanese, Chinese and Korean.
 _UNSPACED = "[\u0e01-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
 _OPTIONAL_VOWELS = "[\u05b0-\u05bc\u064b-\u0652]"  # Of Hebrew and Arabic.
+SHORTEST_STEM = 4  # Anything shorter is like too many words.
 # English function words. They say nothing of the subject, and match nearly everything.
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be because been before being but by can

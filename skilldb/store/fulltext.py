@@ -73,6 +73,13 @@ def scores(
     return database.rows(query, (" OR ".join(terms), among))
 
 
+def frequencies(database: Database, table: str, terms: Sequence[str]) -> tuple[int, list[int]]:
+    """How many rows the table has, and how many of them match each term."""
+    ((total,),) = database.rows("SELECT count(*) FROM searchable")
+    query = f"SELECT (SELECT count(*) FROM {table} WHERE {table} MATCH value) FROM json_each(?)"
+    return total, [count for (count,) in database.rows(query, (json.dumps(terms),))]
+
+
 def occurs(database: Database, table: str, term: str, among: frozenset[int | None]) -> bool:
     """Whether the term matches any of these rows."""
     rows = database.raw.execute(f"SELECT rowid FROM {table} WHERE {table} MATCH ?", (term,))

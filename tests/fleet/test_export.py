@@ -32,12 +32,15 @@ def test_an_export_covers_the_home_and_every_project_below(world):
     assert re.fullmatch(r".+@.+\+[0-9a-f]{8}", header["machine"])
     assert header["machine"] == records(world)[0]["machine"]
     assert re.fullmatch(r".*:\d\d\.\d{6}Z", header["time"])
-    assert (header["scopes"], header["usage_since"]) == (["home", str(world.root)], None)
+    assert (header["scopes"][0], header["usage_since"]) == (str(world.root), None)
     assert end == {"type": "end", "complete": True, "skills": 5, "unseen": []}
     skills = skills_in(world, found)
     assert {place: (each["status"], each["scope"]) for place, each in skills.items()} == {
-        "~/.claude/skills/mine": ("active", "home"),
-        "~/.gemini/extensions/off/skills/dormant": ("unread", "home"),
+        "~/.claude/skills/mine": ("active", f"home:{world.home}/.claude/skills"),
+        "~/.gemini/extensions/off/skills/dormant": (
+            "unread",
+            f"home:{world.home}/.gemini/extensions/off/skills",
+        ),
         "pkg/.agents/skills/ours": ("active", str(world.repo)),
         "nested/skills/theirs": ("unread", str(world.path("nested"))),
         "../plain/.cursor/skills/no-git": ("active", str(world.root / "plain")),
@@ -52,6 +55,8 @@ def test_no_body_file_or_credential_leaves_and_no_request_is_made(world, server,
     world.skill(".claude/skills/a", body="SECRET [link](SECRET.md)\n")
     world.write(".claude/skills/a/notes.md", "SECRET\n")
     world.write(".claude/skills/a/.openskills.json", '{"source": "https://u:SECRET@example.com/a"}')
+    tools = "Bash(curl -H SECRET) Bash(KEY=SECRET make) Bash(get https://u:SECRET@example.com)"
+    world.write(".claude/skills/b/SKILL.md", f"---\nallowed-tools: {tools}\n---\n")
     world.write(".claude/commands/c.md", "SECRET is the first line\n")
     world.write(".claude/skills/misread/SKILL.md", "---\nname: [\n---\nSECRET\n")
     world.config(urls=[server.url + "?key=SECRET"])
@@ -92,3 +97,15 @@ def test_bad_arguments_write_nothing(world):
     assert "cannot be written" in world.run("export", "-o", "no/out", status=2).stderr
     world.run("export", "--machine", "", "-o", "out", status=2)
     assert not world.path("out").exists()
+
+
+def test_plain_folders_links_ignored_skills_and_missing_submodules(world):
+    world.skill("../src/download/plain")
+    world.link("../src/linked", world.repo)
+    world.write(".gitignore", "ignored\n")
+    world.skill("ignored/a")
+    world.write(".gitmodules", '[submodule "x"]\npath = vendor/x\n')
+    world.path("vendor/x").mkdir(parents=True)
+    found = records(world, "../src", status=3)
+    assert skills_in(world, found).keys() == {"../src/download/plain", "ignored/a"}
+    assert [each["hides"] for each in found[-1]["unseen"]] == [str(world.path("vendor/x"))]

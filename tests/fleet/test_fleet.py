@@ -92,6 +92,8 @@ def test_each_way_of_asking(world, fleet):
         {"capability": "host:*.example.com", "name": "*"},
         {"like": twin},
         {"listed": listed},
+        {"listed": ["absent", "other"]},
+        {"capability": "evil.example.com"},
     ):
         assert [row.name for row in fleet.where(**asked)] == ["evil"], asked
     assert fleet.where(name="g_od*") == fleet.where(name="evil", capability="hook:*") == []
@@ -136,6 +138,18 @@ def test_what_was_not_looked_at_is_not_gone(world, fleet, ordinary_user):
         ("removed", False),
     ]
     assert {row.last_seen for row in rows} == {time_of(first)}
+    world.run("fleet", "where", "--name", "absent", status=3)
+    fleet.add(export(world, "m"))
+    world.run("fleet", "where", "--name", "absent", status=1)
+
+
+def test_a_folder_that_the_environment_moves_is_not_gone_without_it(world, fleet):
+    world.skill("~/moved/skills/a")
+    world.skill("~/.claude/skills/b")
+    files = [export(world, "m", env=world.env | {"CLAUDE_CONFIG_DIR": str(world.path("~/moved"))})]
+    shutil.rmtree(world.path("~/.claude"))
+    fleet.add([*files, export(world, "m")])
+    assert [(row.name, row.present) for row in fleet.where(name="*")] == [("a", True), ("b", False)]
 
 
 def test_a_bad_file_is_refused_by_name_and_the_others_go_in(world, fleet):
@@ -149,6 +163,7 @@ def test_a_bad_file_is_refused_by_name_and_the_others_go_in(world, fleet):
         "line-lost": header + end,
         "newer": header.replace('"version": 1', '"version": 2') + skill + end,
         "wrong-type": header + skill.replace('"files": {', '"files": {"a": 1, ') + end,
+        "future": header.replace('"time": "2', '"time": "3') + skill + end,
         "two-starts": header + header + skill + end,
         "deep": header + "[" * 100_000,
     }

@@ -90,3 +90,17 @@ def test_the_prompt_puts_relevant_skills_first_and_reports_the_rest(world):
     assert ElementTree.fromstring(result.stdout)[0][0].text == "cluster"
     assert "left out" in result.stderr and "plain" in result.stderr
     world.run("prompt", "--budget", "5", status=2)
+
+
+def test_a_long_task_is_searched_by_its_most_telling_words(world):
+    filler = " ".join(f"profile programs filler{number}" for number in range(40))
+    assert (
+        found(world, f"{filler} and then operate Kubernetes clusters" + " kubernetes" * 60)[0]
+        == "cluster"
+    )
+
+
+def test_a_long_word_finds_the_words_that_it_begins(world):
+    world.skill(f"{ROOT}/tuning", description="Tune PostgreSQL")
+    world.skill(f"{ROOT}/backup", description="Back up", body="It also does postgres. " + "x " * 99)
+    assert found(world, "postgres")[0] == "tuning"

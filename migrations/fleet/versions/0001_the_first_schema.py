@@ -13,7 +13,8 @@ _KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _VIEWS = {
     "machines": "SELECT name AS machine, last_report, skills, unseen FROM machine",
     "reports": """
-        SELECT name AS machine, time, coverage FROM report JOIN machine ON machine.id = machine_id
+        SELECT name AS machine, time, coverage.text AS coverage FROM report
+        JOIN machine ON machine.id = machine_id JOIN coverage ON coverage.id = coverage_id
     """,
     "skills": """
         SELECT machine.name AS machine, location, content.name, description, sha256,
@@ -50,8 +51,11 @@ def upgrade() -> None:
         sa.Column("machine_id", _ID, primary_key=True),
         sa.Column("time", _KEY, primary_key=True),
         sa.Column("digest", _KEY, primary_key=True),
-        _required("coverage", sa.Text()),
+        _required("coverage_id", _KEY),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "coverage", sa.Column("id", _KEY, primary_key=True), _required("text", sa.Text())
     )
     op.create_table(
         "content",

@@ -11,12 +11,16 @@ from skilldb.model.context import Context
 from skilldb.parse.formats import dig
 
 
+def plugins_folder(context: Context) -> str:
+    return os.path.join(home_of(context), "plugins")
+
+
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
-    file = f"{home_of(context)}/plugins/installed_plugins.json"
-    known = records.read(f"{home_of(context)}/plugins/known_marketplaces.json")
+    file = f"{plugins_folder(context)}/installed_plugins.json"
+    known = records.read(f"{plugins_folder(context)}/known_marketplaces.json")
     catalogues: dict[str, dict[str, Any]] = {}
     recorded = records.entries(file, "plugins", dict)
-    cached = cached_versions(os.path.join(home_of(context), "plugins", "cache"))
+    cached = cached_versions(os.path.join(plugins_folder(context), "cache"))
     for plugin in dict.fromkeys([*recorded, *(f"{name}@{market}" for market, name in cached)]):
         name, _, market = plugin.partition("@")
         installs, left = recorded.get(plugin, []), cached.get((market, name), [])

@@ -11,9 +11,13 @@ from skilldb.model.context import Context
 from skilldb.parse.formats import dig, read_toml
 
 
+def plugins_folder(context: Context) -> str:
+    return os.path.join(home_of(context), "plugins")
+
+
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
     home = home_of(context)
-    versions = cached_versions(os.path.join(home, "plugins", "cache"))
+    versions = cached_versions(os.path.join(plugins_folder(context), "cache"))
     if not versions:
         return
 

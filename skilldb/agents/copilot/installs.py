@@ -9,6 +9,10 @@ from skilldb.model.context import Context
 from skilldb.parse.formats import dig
 
 
+def plugins_folder(context: Context) -> str:
+    return home_of(context)
+
+
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
     file = f"{home_of(context)}/config.json"
     for install in records.entries(file, "installedPlugins", list):

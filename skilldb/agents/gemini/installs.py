@@ -10,8 +10,12 @@ from skilldb.model.context import Context
 from skilldb.parse.formats import dig
 
 
+def plugins_folder(context: Context) -> str:
+    return os.path.join(home_of(context), "extensions")
+
+
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
-    root = os.path.join(home_of(context), "extensions")
+    root = plugins_folder(context)
     for found in sorted(glob.glob("*/", root_dir=root)):
         name = os.path.dirname(found)
         folder = os.path.join(root, name)

@@ -18,7 +18,7 @@ from skilldb.fs.skill_files import Files
 from skilldb.git.history import FolderStatus, folder_status, remote_url
 from skilldb.git.runner import GitError
 from skilldb.lookup.answer import Answer
-from skilldb.lookup.collection import collect, unread_skill
+from skilldb.lookup.collection import collect, collect_files
 from skilldb.lookup.merge import rows_of
 from skilldb.lookup.query import Query, look_up
 from skilldb.model.layout import location
@@ -125,7 +125,9 @@ def _find(database: Database, query: Query, asked: str) -> tuple[Answer, Skill |
     for skill in rows:
         if skill.real == real if file else asked in names_of(skill):
             return answer, skill
-    return answer, unread_skill(database, query, answer, file) if file else None
+    others = collect_files(database, query, answer, {file} if file else set())
+    query.warn(others.unseen)
+    return answer, next(iter(others.skills), None)
 
 
 def _of_present(facts: SkillFacts, skill: Skill) -> Provenance:

@@ -12,7 +12,6 @@ from skilldb.changes.git_history import GitHistory
 from skilldb.changes.vanished import record_vanished
 from skilldb.fs.reading import ABSENT, hash_file, read_bytes, reason
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Disk, Entry, walk
-from skilldb.git.log import absent_submodules
 from skilldb.lookup.collection import collect
 from skilldb.lookup.query import Query
 from skilldb.model.commit import CommittedChange
@@ -24,7 +23,6 @@ from skilldb.store.database import Database
 
 # One hash's first digits, or some whole hashes. None stands for every SKILL.md and command.
 Hashes = str | Collection[str] | None
-_CHECK_OUT = "run `git submodule update --init`"
 
 
 class Sighting(NamedTuple):
@@ -81,7 +79,7 @@ class Places:
 
     def _add(self, query: Query) -> list[str]:
         """Returns the other repositories that lie in this one, or hold one of its skills."""
-        collection = collect(self._database, query, old_plugins=True)
+        collection = collect(self._database, query, thorough=True, old_plugins=True)
         answer, root = collection.answer, collection.answer.repository
         record_vanished(self._database, query.context, root)
         known = {skill.real for facts in self.collections for skill in facts.skills}
@@ -96,8 +94,6 @@ class Places:
                 [path[len(root) + 1 :] for path in _linked_files(facts) if within(path, root)]
             )
             self.histories.append(git)
-            for folder in absent_submodules(git.git):
-                self._problems.append(problem("not-checked-out", folder, 0, _CHECK_OUT))
         return [*collection.repositories, *filter(None, set(facts.repositories.values()))]
 
     @cached_property

@@ -26,8 +26,8 @@ machine = Table(
     _required("name", _KEY, unique=True),
     _required("last_report", _KEY),
     _required("skills", Integer),  # That it has now.
-    _required("unseen", Integer),  # The places that its last report could not see.
-    _required("summary", Text),  # That report's costs and unseen places, as JSON.
+    _required("unseen", Integer),  # The places that could not be seen when they were last searched.
+    _required("summary", Text),  # Those places, and the last report's costs, as JSON.
 )
 
 report = Table(
@@ -36,8 +36,13 @@ report = Table(
     Column("machine_id", _ID, primary_key=True),
     Column("time", _KEY, primary_key=True),
     Column("digest", _KEY, primary_key=True),
-    _required("coverage", Text),  # Its scopes and what was hidden in them, as JSON.
+    _required("coverage_id", _KEY),
     sqlite_with_rowid=False,
+)
+
+# A report's scopes and what was hidden in them, as JSON. It seldom changes, and is stored once.
+coverage = Table(
+    "coverage", metadata, Column("id", _KEY, primary_key=True), _required("text", Text)
 )
 
 # All that a skill is, wherever it lies. It is stored once, by a digest of itself.

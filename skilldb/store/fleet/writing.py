@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from skilldb.store.fleet.connection import FleetDatabase
-from skilldb.store.fleet.schema import content, machine, report, sighting, term
+from skilldb.store.fleet.schema import content, coverage, machine, report, sighting, term
 
 Values = dict[str, Any]
 LONGEST_TERM = 400  # PostgreSQL cannot index a value of any length.
@@ -43,10 +43,17 @@ def add_contents(
         connection.execute(insert(term), ours)
 
 
+def add_coverages(database: FleetDatabase, connection: Connection, texts: dict[str, str]) -> None:
+    rows = [{"id": own_id, "text": texts[own_id]} for own_id in sorted(texts)]
+    connection.execute(database.insert_unless_there(coverage), rows)
+
+
 def locked_machine(database: FleetDatabase, connection: Connection, name: str) -> Any:
     """Its row, which no other writer gets until this transaction ends. A new one has no report."""
     query = (
-        select(machine.c.id, machine.c.last_report).where(machine.c.name == name).with_for_update()
+        select(machine.c.id, machine.c.last_report, machine.c.summary)
+        .where(machine.c.name == name)
+        .with_for_update()
     )
     if row := connection.execute(query).first():
         return row
@@ -66,7 +73,8 @@ def add_report(database: FleetDatabase, connection: Connection, values: Values) 
 
 
 def reports_after(connection: Connection, machine_id: int, time: str) -> Sequence[Any]:
-    query = select(report.c.time, report.c.coverage).order_by(report.c.time)
+    query = select(report.c.time, coverage.c.text).order_by(report.c.time)
+    query = query.join_from(report, coverage, coverage.c.id == report.c.coverage_id)
     return connection.execute(
         query.where(report.c.machine_id == machine_id, report.c.time > time)
     ).all()
@@ -97,6 +105,11 @@ def forget(connection: Connection, name: str) -> bool:
     if machine_id is None:
         return False
     connection.execute(delete(report).where(report.c.machine_id == machine_id))
+    connection.execute(
+        delete(coverage).where(
+            coverage.c.id.in_(select(coverage.c.id).except_(select(report.c.coverage_id)))
+        )
+    )
     own = (
         delete(sighting).where(sighting.c.machine_id == machine_id).returning(sighting.c.content_id)
     )
