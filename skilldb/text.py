@@ -19,6 +19,7 @@ _IGNORABLE = (
 )
 # Neighbours are judged together, so that no run can hide behind one character that is needed.
 _SUSPECT_RUN = f"[{_CONTROLS}{_IGNORABLE}]+|\r(?!\n)"
+_PLAIN_BYTES = b"\t\n" + bytes(range(0x20, 0x7F))
 
 _NON_JOINER, _JOINER = "\u200c", "\u200d"
 _TEXT_STYLE, _EMOJI_STYLE = "\ufe0e", "\ufe0f"
@@ -124,7 +125,9 @@ def _word_needs(before: str, joiner: str, after: str) -> bool:
 
 def first_invisible(text: str) -> int | None:
     """The position of the first invisible character, or None if there is none."""
-    if _is_plain_ascii(text):
+    # Dropping plain ASCII is many times as fast as searching it, and leaves little to search.
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES)
+    if not rest or not re.search(_SUSPECT_RUN, rest.decode(errors="surrogatepass")):
         return None
     for run in re.finditer(_SUSPECT_RUN, text):
         if not _is_needed(run):

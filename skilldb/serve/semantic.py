@@ -3,13 +3,12 @@
 import base64
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import CompiledTokenizer, Tokenizer
+from tokenizers import Tokenizer
 
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import sha256
@@ -30,13 +29,9 @@ _MOST_REMEMBERED = 50_000
 class Model:
     def __init__(self, folder: str) -> None:
         try:
-            with ThreadPoolExecutor() as pool:  # Each takes some 50 ms to load.
-                tokenizer = pool.submit(_tokenizer_in, folder)
-                network = os.path.join(folder, NETWORK)
-                self._session = onnxruntime.InferenceSession(
-                    network, None, ["CPUExecutionProvider"]
-                )
-                self._tokenizer = tokenizer.result()
+            network = os.path.join(folder, NETWORK)
+            self._session = onnxruntime.InferenceSession(network, None, ["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER)).compile()
         except Exception:  # Neither library has a type of its own for this.
             raise SkilldbError(
                 f"{folder}: the model is damaged; run `skilldb search --setup`"
@@ -86,10 +81,6 @@ class Model:
         while waiting := by_hash.keys() - found.keys():
             found |= derived.values(database, "vector-1", waiting, compute)
         return found
-
-
-def _tokenizer_in(folder: str) -> CompiledTokenizer:
-    return Tokenizer.from_file(os.path.join(folder, TOKENIZER)).compile()
 
 
 @cache

@@ -1,8 +1,11 @@
 """Which Markdown links count as dead, and on which line."""
 
+from contextlib import closing
+
 import pytest
 
 from skilldb.audit.doctor.links import dead_links
+from skilldb.store.store import Store
 
 
 @pytest.mark.parametrize(
@@ -19,4 +22,20 @@ from skilldb.audit.doctor.links import dead_links
 )
 def test_dead_links(tmp_path, text, expected):
     (tmp_path / "here.md").touch()
-    assert list(dead_links(str(tmp_path), text)) == expected
+    with closing(Store()) as store:
+        for _ in ("parsed", "stored"):
+            found = store.lookup(lambda db: list(dead_links(db, [(str(tmp_path), text)])))
+            assert found == [expected]
+
+
+def test_stored_links_are_judged_against_the_disk_as_it_is(world):
+    for name in ("a", "b"):
+        world.skill(f".agents/skills/{name}", body="[x](x.md) [y](y.md)")
+
+    def dead():
+        found = [each for each in world.ask("doctor") if each.code == "missing-link-target"]
+        return [(world.short(each.path)[-1], each.cause.split()[3]) for each in found]
+
+    assert dead() == [("a", "x.md"), ("a", "y.md"), ("b", "x.md"), ("b", "y.md")]
+    world.write(".agents/skills/a/x.md", "")
+    assert dead() == [("a", "y.md"), ("b", "x.md"), ("b", "y.md")]

@@ -60,13 +60,17 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
     found += installers.of_records(scope, rules)
 
     loaded = []
+    texts: list[lint.Text] = []  # Those whose links are checked.
     for real, path in scope.files.items():
         if skill := scope.loaded(real):
             loaded.append(skill)
         elif not _is_told_already(scope.views.get(real, {}).values()):
-            found += specification.check(path)
+            found += specification.check(path, texts)
     paths = {skill.found_at: scope.files[skill.real] for skill in loaded}
-    for each in _of_loaded(scope, loaded):
+    of_loaded = list(_of_loaded(scope, loaded, texts))
+    for each in of_loaded + scope.store.lookup(
+        lambda database: list(lint.of_links(database, texts))
+    ):
         found.append(each._replace(path=paths.get(each.path, each.path)))
     return sorted(
         _distinct(found), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
@@ -102,7 +106,7 @@ def _distinct(problems: list[Problem]) -> list[Problem]:
     return list(kept.values())
 
 
-def _of_loaded(scope: Scope, skills: list[Skill]) -> Iterator[Problem]:
+def _of_loaded(scope: Scope, skills: list[Skill], texts: list[lint.Text]) -> Iterator[Problem]:
     here = scope.asked[0]
     for skill, text in zip(skills, texts_of(skills), strict=True):
         path, head, body = skill.found_at, json.loads(text.head), json.loads(text.body)
@@ -111,6 +115,7 @@ def _of_loaded(scope: Scope, skills: list[Skill]) -> Iterator[Problem]:
         elif skill.is_single_file:
             yield from lint.of_command(path, skill.file.description, head, body)
         elif not skill.faults & faults.PRIVATE:
+            texts.append(lint.Text(path, head, body))
             yield from _of_skill(skill, head, body)
             yield from _of_folder(here, skill)
     folders = [skill for skill in skills if not skill.is_single_file]
@@ -120,7 +125,7 @@ def _of_loaded(scope: Scope, skills: list[Skill]) -> Iterator[Problem]:
 def _of_skill(skill: Skill, head: str, body: str) -> Iterator[Problem]:
     """The checks are of the header as written, not of what an agent fills in."""
     path, file = skill.found_at, skill.file
-    yield from lint.of_text(path, head, body)
+    yield from lint.invisible_character(path, head + body)
     if file.lenient is None or "claude" not in skill.agents:  # Or it is told of as misread.
         is_download = skill.origin.remote is not None
         yield from lint.of_header(path, file.name, file.description, head, is_download)

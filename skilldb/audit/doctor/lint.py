@@ -3,10 +3,12 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.audit.doctor.links import dead_links
+from skilldb.fs.parallel import share
 from skilldb.fs.reading import read_bytes
 from skilldb.fs.skill_files import Entry, lies_apart, target_in_repository
 from skilldb.git.ignore import IgnoreRules
@@ -16,6 +18,7 @@ from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Skill
 from skilldb.parse.fields import line_of
 from skilldb.paths import within
+from skilldb.store.database import Database
 from skilldb.text import first_invisible
 
 # The limits of the Agent Skills specification.
@@ -29,12 +32,20 @@ _CUT_NAME = re.compile(rf"(?m)^name{_UNQUOTED_UP_TO_HASH}(?=\S)")
 _CUT_DESCRIPTION = re.compile(rf"(?m)^description{_UNQUOTED_UP_TO_HASH}")
 
 
-def of_text(path: str, head: str, body: str) -> Iterator[Problem]:
-    """The problems in a SKILL.md's text. `head` is all of it up to the start of the body."""
-    yield from invisible_character(path, head + body)
-    first_line = head.count("\n") + 1
-    for link in dead_links(os.path.dirname(path), body):
-        yield problem("missing-link-target", path, first_line + link.line, link.target)
+class Text(NamedTuple):
+    """A SKILL.md. `head` is all of it up to the start of the body."""
+
+    path: str
+    head: str
+    body: str
+
+
+def of_links(database: Database, texts: list[Text]) -> Iterator[Problem]:
+    bodies = [(os.path.dirname(text.path), text.body) for text in texts]
+    for text, links in zip(texts, dead_links(database, bodies), strict=True):
+        first_line = text.head.count("\n") + 1
+        for link in links:
+            yield problem("missing-link-target", text.path, first_line + link.line, link.target)
 
 
 def of_command(path: str, description: str | None, head: str, body: str) -> Iterator[Problem]:
@@ -93,13 +104,20 @@ def invisible_character(path: str, text: str) -> Iterator[Problem]:
 
 def of_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[Problem]:
     """Invisible characters in the text files beside each SKILL.md."""
-    for path in _supporting_files(skills, env):
+    for _, found in share(_of_files, list(_supporting_files(skills, env)), 30):
+        yield from found
+
+
+def _of_files(paths: Sequence[str]) -> list[Problem]:
+    found: list[Problem] = []
+    for path in paths:
         try:
             text = read_bytes(path, limits.CHECKED_FILE_BYTES).decode("utf-8-sig")
         except (OSError, UnicodeDecodeError):
             continue
         if "\0" not in text:
-            yield from invisible_character(path, text)
+            found += invisible_character(path, text)
+    return found
 
 
 def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[str]:

@@ -25,6 +25,7 @@ class Scope:
 
     def __init__(self, query: Query, whole_repository: bool) -> None:
         context = query.context
+        self.store = query.store
         self.root = worktree_of(context.cwd)
         self.problems: list[Problem] = []
         self._layout: RepoLayout | None = None

@@ -22,7 +22,8 @@ _ERRORS = (
 _WARNINGS = faults.MENDABLE | faults.mask("not-utf-8", "odd-fence", "metadata-not-map")
 
 
-def check(path: str) -> Iterator[Problem]:
+def check(path: str, texts: list[lint.Text]) -> Iterator[Problem]:
+    """The file's problems. Its text is added to `texts`, whose links are checked together."""
     try:
         parsed = parse(read_bytes(path, limits.SKILL_BYTES))
     except TooLargeError as error:
@@ -44,7 +45,8 @@ def check(path: str) -> Iterator[Problem]:
             yield found._replace(severity="warning")
     if faults.is_anonymous(bits) and os.path.islink(path):
         return  # It may be any file of the user's, and a finding can quote from it.
-    yield from lint.of_text(path, parsed.head, parsed.body)
+    texts.append(lint.Text(path, parsed.head, parsed.body))
+    yield from lint.invisible_character(path, parsed.head + parsed.body)
     if bits & _ERRORS:
         return
     yield from lint.of_header(path, parsed.name, parsed.description, parsed.head)
