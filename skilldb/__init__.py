@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public types, by module. Each loads when first used, so that a lookup loads only its own.
 _PUBLIC = {

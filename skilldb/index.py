@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self, overload
 
 import skilldb  # Result types are named through it, so that each loads only when asked for.
-from skilldb import agents, features
+from skilldb import agents, diskpath, features
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.errors import SkilldbError
 from skilldb.lookup.answer import Answer
@@ -65,8 +65,8 @@ class Index:
             search_repository=self._choice == "cursor",
         )
         chosen = db or env.get("SKILLDB_DB")
-        default = os.path.join(context.state_folder(), "index.db")
-        path = os.path.normpath(absolute(os.path.expanduser(chosen))) if chosen else default
+        default = diskpath.join(context.state_folder(), "index.db")
+        path = diskpath.normpath(absolute(diskpath.expanduser(chosen))) if chosen else default
         self._on_warning = on_warning
         self._store = Store(path, on_warning or ignore, is_default=path == default)
         self._use_events = events
@@ -145,7 +145,7 @@ class Index:
     def check_permission(self, path: StrPath, cwd: Cwd = None) -> Skill | None:
         """The skill whose folder opens this path to the agent, or None."""
         answer = self._answer(cwd, default=agents.REFERENCE)
-        return features.permissions.opener(answer, os.fspath(path))
+        return features.permissions.opener(answer, diskpath.slashed(os.fspath(path)))
 
     def remote_status(self, cwd: Cwd = None) -> builtins.list[skilldb.RemoteStatus]:
         """The cache metadata of each URL source. Makes no request."""
@@ -165,7 +165,7 @@ class Index:
 
     def why(self, name_or_path: StrPath, cwd: Cwd = None) -> skilldb.Explanation:
         """The winner, what it shadows and by which rule; or why a file is not in effect."""
-        return features.explanation.why(self._audit(cwd), os.fspath(name_or_path))
+        return features.explanation.why(self._audit(cwd), diskpath.slashed(os.fspath(name_or_path)))
 
     def scan(
         self, cwd: Cwd = None, *, all: bool = False, rehash: bool = False
@@ -219,7 +219,9 @@ class Index:
         repository = _text(upstream)
         if name is None:
             return features.table.table(self._audit(cwd), repository, patch)
-        return features.one_skill.provenance(self._audit(cwd), os.fspath(name), repository, patch)
+        return features.one_skill.provenance(
+            self._audit(cwd), diskpath.slashed(os.fspath(name)), repository, patch
+        )
 
     def copies(
         self, name: StrPath | None = None, cwd: Cwd = None, *, patch: bool = False
@@ -265,7 +267,10 @@ class Index:
     ) -> skilldb.Export:
         """The inventory of the home and these folders, as jsonl, csv, cyclonedx or html."""
         return features.exporter.export(
-            self._audit(cwd), [os.fspath(each) for each in folders], machine, format
+            self._audit(cwd),
+            [diskpath.slashed(os.fspath(each)) for each in folders],
+            machine,
+            format,
         )
 
     def doctor(
@@ -303,11 +308,11 @@ class Index:
 
     def db_backup(self, file: StrPath) -> None:
         """Write a consistent copy to a file that does not exist yet."""
-        features.database.backup(self._store, os.path.normpath(absolute(file)))
+        features.database.backup(self._store, diskpath.normpath(absolute(file)))
 
     def db_rebuild(self) -> skilldb.DatabaseStatus:
         """Read and parse every known source again. History stays."""
-        return features.database.rebuild(self._open.query(os.sep))
+        return features.database.rebuild(self._open.query("/"))
 
     def db_gc(
         self, cwd: Cwd = None, *, older_than: When = None, dry_run: bool = False
@@ -382,8 +387,8 @@ class Index:
 
 
 def _source_folder(given: StrPath) -> str:
-    return physical(os.path.expanduser(given))
+    return physical(diskpath.expanduser(given))
 
 
 def _text(path: StrPath | None) -> str | None:
-    return None if path is None else os.fspath(path)
+    return None if path is None else diskpath.slashed(os.fspath(path))

@@ -8,6 +8,7 @@ form: the name's bytes read as UTF-8. Under a UTF-8 locale the two are the same.
 import os
 import sys
 
+from skilldb import diskpath
 from skilldb.errors import SkilldbError
 
 StrPath = str | os.PathLike[str]
@@ -30,9 +31,9 @@ def native(path: str) -> str:
 
 def absolute(cwd: StrPath | None) -> str:
     """The folder asked about, with its links still in it."""
-    path = os.fspath(cwd or "")
+    path = diskpath.slashed(os.fspath(cwd or ""))
     try:
-        return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        return path if os.path.isabs(path) else diskpath.join(diskpath.getcwd(), path)
     except FileNotFoundError:
         raise SkilldbError("the working directory was deleted; change to another") from None
 
@@ -41,7 +42,7 @@ def physical(cwd: StrPath | None) -> str:
     folder = absolute(cwd)
     if not os.path.isdir(folder):
         raise SkilldbError(f"{os.fspath(cwd or folder)}: not a folder")
-    return os.path.realpath(folder)
+    return diskpath.realpath(folder)
 
 
 def upward(folder: str) -> list[str]:
@@ -53,8 +54,8 @@ def upward(folder: str) -> list[str]:
 
 
 def worktree_of(folder: str) -> str | None:
-    return next((up for up in upward(folder) if os.path.exists(os.path.join(up, ".git"))), None)
+    return next((up for up in upward(folder) if os.path.exists(diskpath.join(up, ".git"))), None)
 
 
 def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+    return path == folder or path.startswith(folder.rstrip("/") + "/")

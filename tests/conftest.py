@@ -1,5 +1,6 @@
 import ctypes
 import os
+import sys
 import time
 from contextlib import contextmanager
 
@@ -32,7 +33,7 @@ def settle(monkeypatch):
 @contextmanager
 def _without_root_powers():
     """Root ignores permissions. Drop this thread's capabilities, so that it is a plain owner."""
-    if os.geteuid():
+    if sys.platform != "linux" or os.geteuid():
         yield
         return
     libc = ctypes.CDLL(None, use_errno=True)

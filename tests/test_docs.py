@@ -49,7 +49,7 @@ def test_every_command_has_an_example_that_runs():
         for context in commands():
             example = re.search(r"Example:\s+(skilldb .*)", context.get_help())[1]
             if context.info_name not in ("watch", "mcp"):  # They never end, and have own tests.
-                assert place.run(f"{example} > /dev/null 2>&1; echo $?") == "0\n", example
+                assert place.run(f"({example}) > /dev/null 2>&1; echo $?") == "0\n", example
 
 
 @pytest.mark.parametrize("page", MARKDOWN, ids=lambda page: page.name)

@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,11 @@ import pytest
 import skilldb
 
 SKILLDB = str(Path(sys.executable).with_name("skilldb"))
+IS_WINDOWS = sys.platform == "win32"
+HAS_GIT = shutil.which("git") is not None
 ROOT = ".zeroxzero/skills"
+needs_git = pytest.mark.skipif(not HAS_GIT, reason="git is missing")
+not_on_windows = pytest.mark.skipif(IS_WINDOWS, reason="Windows has no such names or modes")
 
 
 def skip_without(what):
@@ -40,7 +45,12 @@ class World:
         for role in ("AUTHOR", "COMMITTER"):
             self.env |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
         self.warnings = []
-        self.git("init", "-q", "-b", "main")
+        if IS_WINDOWS:
+            self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "TEMP")}
+        if HAS_GIT:
+            self.git("init", "-q", "-b", "main")
+        else:
+            self.write(".git/HEAD", "ref: refs/heads/main\n")
 
     def path(self, path):
         path = str(path)
@@ -48,10 +58,10 @@ class World:
 
     def short(self, location):
         """A skill's folder, as `path` takes it."""
-        folder = str(location).removesuffix("/SKILL.md")
-        if folder.startswith(str(self.home)):
+        folder = str(location).replace(os.sep, "/").removesuffix("/SKILL.md")
+        if folder.startswith(self.home.as_posix()):
             return "~" + folder[len(str(self.home)) :]
-        return os.path.relpath(folder, self.repo)
+        return os.path.relpath(folder, self.repo).replace(os.sep, "/")
 
     def write(self, path, content):
         file = self.path(path)
@@ -66,12 +76,17 @@ class World:
         link = self.path(path)
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)
-        link.symlink_to(target)
+        with suppress(OSError) if IS_WINDOWS else nullcontext():
+            link.symlink_to(target)
+        if not link.is_symlink():
+            skip_without("the right to make links")
 
     def config(self, folder=".zeroxzero", **skills):
         return self.write(f"{folder}/config.yaml", json.dumps({"skills": skills}))
 
     def git(self, *arguments, cwd=None):
+        if not HAS_GIT:
+            skip_without("git")
         command = ["git", *map(str, arguments)]
         done = subprocess.run(command, cwd=cwd or self.repo, env=self.env, capture_output=True)
         assert done.returncode == 0, done.stderr + done.stdout
@@ -103,7 +118,8 @@ class World:
 
     def start(self, *arguments, cwd=".", env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        command = [SKILLDB, *map(str, arguments)]
+        program = [sys.executable, "-m", "skilldb"] if IS_WINDOWS else [SKILLDB]
+        command = [*program, *map(str, arguments)]
         env = self.env | (env or {})
         if "preexec_fn" in options:  # A limit on file sizes would cut Python's cache short.
             env["PYTHONDONTWRITEBYTECODE"] = "1"

@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from skilldb import clock
+from skilldb import clock, diskpath
 from skilldb.changes.scan import folder_of_scope
 from skilldb.changes.vanished import has_vanished, sync_stored
 from skilldb.lookup.query import Query, config_reader, look_up, plan_or_warn
@@ -140,8 +140,8 @@ def _is_gone(scope: str) -> bool:
     """Whether a baseline's folder or worktree is gone. One that cannot be read is not."""
     folder, whole_repository = folder_of_scope(scope)
     if whole_repository:
-        return has_vanished(os.path.join(folder, ".git"))
-    return has_vanished(os.path.join(folder, ""))  # The slash rules out a file in its place.
+        return has_vanished(diskpath.join(folder, ".git"))
+    return has_vanished(diskpath.join(folder, ""))  # The slash rules out a file in its place.
 
 
 def _folders_of(scopes: list[str]) -> list[str]:
@@ -241,8 +241,8 @@ def _unused_copies(cache: str, identity: str, holdings: Holdings) -> list[str]:
     """The abandoned downloads and replaced versions in one URL's cache folder."""
     unused = abandoned(cache)
     for entry in sorted(os.listdir(cache)):
-        folder = os.path.join(cache, entry)
-        if entry.startswith(STAGING) or os.path.islink(folder) or not os.path.isdir(folder):
+        folder = diskpath.join(cache, entry)
+        if entry.startswith(STAGING) or diskpath.islink(folder) or not os.path.isdir(folder):
             continue
         for version in sorted(os.listdir(folder)):
             if (identity, portable(entry), version) not in holdings.versions:

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.agents import secrets
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import ABSENT, read_bytes, reason, sha256
@@ -67,14 +67,14 @@ class ConfigReader:
         return mode is None or stat.S_ISDIR(mode)
 
     def real(self, path: str) -> str:
-        """`os.path.realpath`, which for many paths in one folder resolves that folder once."""
+        """`diskpath.realpath`, which for many paths in one folder resolves that folder once."""
         if path not in self._real:
             self.consulted.setdefault(path, False)
             parent, name = os.path.split(path)
-            if parent == path or name in ("", ".", "..") or os.path.islink(path):
-                self._real[path] = os.path.realpath(path)
+            if parent == path or name in ("", ".", "..") or diskpath.islink(path):
+                self._real[path] = diskpath.realpath(path)
             else:
-                self._real[path] = os.path.join(self.real(parent), name)
+                self._real[path] = diskpath.join(self.real(parent), name)
         return self._real[path]
 
     def escapes(self, path: str) -> bool:
@@ -91,7 +91,7 @@ class ConfigReader:
         except OSError as error:
             self.problems.append(problem("unreadable", folder, 0, reason(error)))
             return []
-        return [os.path.join(folder, name) for name in names]
+        return [diskpath.join(folder, name) for name in names]
 
     def folders_in(self, folder: str) -> list[str]:
         return [path for path in self.paths_in(folder) if self.may_be_folder(path)]
@@ -129,7 +129,7 @@ class ConfigReader:
         key = (cwd, markers)
         if key not in self._walks:
             parent = os.path.dirname(cwd)
-            if any(self.exists(os.path.join(cwd, marker)) for marker in markers):
+            if any(self.exists(diskpath.join(cwd, marker)) for marker in markers):
                 self._walks[key] = [cwd]
             elif parent != cwd and (above := self.up_to_root(parent, markers)):
                 self._walks[key] = [cwd, *above]
@@ -147,14 +147,14 @@ class ConfigReader:
 
     def main_checkout(self, root: str) -> str | None:
         """If `root` is a linked worktree, the checkout that it was made from."""
-        marker = os.path.join(root, ".git")
+        marker = diskpath.join(root, ".git")
         if self._context.fence or not stat.S_ISREG(self._mode(marker) or 0):
             return None
         try:
             written = os.fsdecode(self.read(marker)).removeprefix("gitdir:").strip()
         except OSError:
             return None
-        own = os.path.normpath(os.path.join(root, written))
+        own = diskpath.normpath(diskpath.join(root, written))
         main, found, _ = own.rpartition("/.git/worktrees/")
         return self.real(main) if found and self.may_be_folder(own) else None
 

@@ -56,7 +56,7 @@ def _below(config: ConfigReader, context: Context, root: str) -> list[str]:
         packages = config.up_to_root(context.cwd)[::-1]
     folders = []
     for package in packages:
-        if package != root and _NOT_PACKAGES.isdisjoint(package[len(root) :].split(os.sep)):
+        if package != root and _NOT_PACKAGES.isdisjoint(package[len(root) :].split("/")):
             folders += [f"{package}/{name}" for name in _FOLDERS]
     folders = [folder for folder in folders if config.may_be_folder(f"{folder}/skills")]
     if context.fence:

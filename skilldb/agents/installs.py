@@ -1,11 +1,10 @@
 """The plugins that agents have installed, switched on or not, and where each came from."""
 
 import glob
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from skilldb import agents, limits
+from skilldb import agents, diskpath, limits
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import ABSENT, read_bytes, reason
 from skilldb.model.context import Context
@@ -60,8 +59,8 @@ def cached_versions(cache: str) -> dict[tuple[str, str], list[str]]:
     """The folders MARKETPLACE/NAME/VERSION of a cache, by their first two parts."""
     versions: dict[tuple[str, str], list[str]] = {}
     for found in sorted(glob.glob("*/*/*/", root_dir=cache)):
-        market, name, version, _ = found.split(os.sep)
-        versions.setdefault((market, name), []).append(os.path.join(cache, market, name, version))
+        market, name, version, _ = diskpath.slashed(found).split("/")
+        versions.setdefault((market, name), []).append(diskpath.join(cache, market, name, version))
     return versions
 
 

@@ -28,7 +28,7 @@ def sources_in(folders: ConfigFolders) -> list[Source]:
     sources = []
     for folder, kind in folders.items():
         for name in ("skill", "skills"):
-            sources.append(Source(kind, f"{folder}{os.sep}{name}", folder))
+            sources.append(Source(kind, f"{folder}/{name}", folder))
     return sources
 
 

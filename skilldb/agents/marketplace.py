@@ -1,9 +1,9 @@
 """Plugin marketplaces, which Claude Code and Copilot CLI read alike."""
 
 import json
-import os
 from typing import Any
 
+from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import sha256
@@ -96,7 +96,7 @@ def located(clone: str, catalogue: Any, name: str) -> tuple[str | None, str | No
 
 def path_in(folder: str, written: str) -> str | None:
     """A path from a manifest or an entry, unless it leaves the folder that it starts at."""
-    path = os.path.normpath(os.path.join(folder, native(written)))
+    path = diskpath.normpath(diskpath.join(folder, native(written)))
     return path if within(path, folder) else None
 
 

@@ -52,17 +52,26 @@ def _other_permissions(tree: Tree) -> dict[str, str]:
     for section in ("agent", "mode"):
         holders |= {f"{section}.{name}.": each for name, each in (dig(tree, section) or {}).items()}
     found: dict[str, str] = {}
+    if default := dig(tree, "default_agent", of=str):  # It chooses among those rules.
+        found["default_agent"] = json.dumps(default)
     for prefix, holder in holders.items():
         settings = {"permission": dig(holder, "permission", of=str)}
+        reaching = [key for key in dig(holder, "permission") or {} if _may_reach_skills(key)]
+        if len(reaching) > 1:  # The last that fits decides.
+            settings["permission order"] = reaching
         for section in ("permission", "tools"):
             for pattern, value in (dig(holder, section) or {}).items():
                 is_followed = not prefix and (section, pattern) == ("permission", "skill")
-                if not is_followed and (pattern == "skill" or "*" in pattern or "?" in pattern):
+                if not is_followed and _may_reach_skills(pattern):
                     settings[f"{section}.{pattern}"] = value
         found |= {
             prefix + key: json.dumps(value) for key, value in settings.items() if value is not None
         }
     return found
+
+
+def _may_reach_skills(tool: str) -> bool:
+    return tool == "skill" or "*" in tool or "?" in tool
 
 
 def _key(parent: Tree, name: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from skilldb import agents, limits
+from skilldb import agents, diskpath, limits
 from skilldb.fs.crawl import crawl
 from skilldb.fs.parallel import share
 from skilldb.fs.reading import read_bytes
@@ -21,7 +21,7 @@ _BATCH = 100
 def skill_files(root: str, depth: int = limits.SOURCE_DEPTH) -> Iterator[str]:
     """Each file below `root` that is called SKILL.md or nearly so, hidden or not."""
     for listing in crawl(root, re.compile(_LIKE_SKILL_FILE).fullmatch, depth):
-        paths = {os.path.join(folder, name) for folder, name in listing.hits}
+        paths = {diskpath.join(folder, name) for folder, name in listing.hits}
         yield from paths.difference(listing.below)
 
 
@@ -30,7 +30,7 @@ def skill_file_at(path: str) -> str | None:
     if not os.path.isdir(path):
         return path if os.path.lexists(path) else None
     files = sorted(skill_files(path, 0))
-    exact = os.path.join(path, SKILL_FILE)
+    exact = diskpath.join(path, SKILL_FILE)
     return exact if exact in files else next(iter(files), None)
 
 

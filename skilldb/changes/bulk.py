@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.fs.reading import sha256
 from skilldb.fs.skill_files import BULK_FOLDERS, Files, FileState
 from skilldb.git.ignore import ANY_NEW_FILE, RepositoryRules
@@ -59,7 +60,7 @@ def fold(
 def _repository_of(skill: FilesBeforeAndAfter) -> str | None:
     if not skill.folder:
         return None  # A download could bring its own .git, so git is never asked about one.
-    return worktree_of(os.path.realpath(skill.folder))
+    return worktree_of(diskpath.realpath(skill.folder))
 
 
 def _nested_paths(skill: FilesBeforeAndAfter) -> list[str]:
@@ -132,10 +133,10 @@ def _paths_to_ask_about(repository: str, skill: FilesBeforeAndAfter) -> dict[str
 
     @cache
     def real_prefix(folder: str) -> str | None:
-        real = os.path.realpath(os.path.join(skill.folder or "", folder))
+        real = diskpath.realpath(diskpath.join(skill.folder or "", folder))
         if not within(real, repository):
             return None
-        return os.path.join(real, "")
+        return diskpath.join(real, "")
 
     files = _nested_paths(skill)
     made_up: set[str] = set()

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Sequence
 from contextlib import suppress
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.errors import ConfigError
 from skilldb.fs.parallel import share
 from skilldb.fs.reading import read_bytes
@@ -41,7 +41,7 @@ def of_path(file: str, is_single_file: bool = False) -> tuple[str, ...]:
     """The capabilities of the skill that has this SKILL.md, or is this command."""
     facts = _of_file(os.path.basename(file), file, has_header=True)
     if not is_single_file:
-        folder = os.path.realpath(os.path.dirname(file))
+        folder = diskpath.realpath(os.path.dirname(file))
         for entry in walk(Disk(), [folder], prune=_without_dependencies):
             # What lies behind a link that leaves the repository may be private.
             is_own = not entry.is_link or target_in_repository(entry)
@@ -53,17 +53,22 @@ def of_path(file: str, is_single_file: bool = False) -> tuple[str, ...]:
 def of_plugin(folder: str) -> dict[str, set[str]]:
     """What a plugin does besides its skills, by the file that says so."""
     manifests = glob.glob(".*plugin/plugin.json", root_dir=folder)
-    names = {*manifests, *_PLUGIN_FILES}
+    names = {*manifests, *_PLUGIN_FILES, "commands", "agents"}
     for name in manifests:
         with suppress(OSError, ConfigError):
-            manifest = read_json(name, read_bytes(os.path.join(folder, name), limits.CONFIG_BYTES))
-            for key in ("hooks", "mcpServers"):
+            manifest = read_json(name, read_bytes(diskpath.join(folder, name), limits.CONFIG_BYTES))
+            for key in ("hooks", "mcpServers", "commands", "agents"):
                 listed = dig(manifest, key, of=list) or [dig(manifest, key, of=str)]
-                names.update(os.path.normpath(each) for each in listed if isinstance(each, str))
-    paths = {os.path.join(folder, name): name for name in names}
-    real = os.path.realpath(folder)
-    own = (path for path in paths if within(os.path.realpath(path), real))
-    return {path: _of_file(paths[path], path, has_header=False) for path in own}
+                names.update(diskpath.normpath(each) for each in listed if isinstance(each, str))
+    real = diskpath.realpath(folder)
+    found = {}
+    for name in names:
+        if within(diskpath.realpath(diskpath.join(folder, name)), real):
+            below = glob.glob(f"{glob.escape(name)}/**/*.md", root_dir=folder, recursive=True)
+            for file in (name, *below):
+                path = diskpath.join(folder, file)
+                found[path] = _of_file(file, path, has_header=file.endswith(".md"))
+    return found
 
 
 def _without_dependencies(level: list[Entry]) -> list[Entry]:

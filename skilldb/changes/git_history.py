@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.changes.commits import CommitReader, has_history
 from skilldb.fs.reading import sha256
 from skilldb.git import log
@@ -141,7 +141,7 @@ class GitHistory:
         return {self.absolute(lifeline.path): lifeline for lifeline in self.lifelines}
 
     def absolute(self, path: str) -> str:
-        return f"{self.root}{os.sep}{path}"
+        return f"{self.root}/{path}"
 
     def contents(self, blobs: Collection[str], limit: int | None) -> Iterator[tuple[str, bytes]]:
         """Those of the blobs that the clone has. One over the limit is cut a byte past it."""
@@ -175,7 +175,7 @@ def history_of(database: Database, root: str, env: Mapping[str, str]) -> GitHist
 def _was_never_a_repository(root: str) -> bool:
     """An empty .git folder marks a project's root for agents, and hides no history."""
     try:
-        return not os.listdir(os.path.join(root, ".git"))
+        return not os.listdir(diskpath.join(root, ".git"))
     except OSError:
         return False
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import describe
 from skilldb.changes.editors import is_editor_file
@@ -92,9 +92,9 @@ def _keep_texts(database: Database, skills: list[tuple[Skill, Files]]) -> None:
     for digest in file_texts.lacking(database, paths) if paths else ():
         skill, name = paths[digest]
         top = skill.origin.plugin or skill.origin.path
-        path = os.path.join(skill.directory, name)
+        path = diskpath.join(skill.directory, name)
         is_own = DEPENDENCY_FOLDERS.isdisjoint(name.split("/"))
-        if is_own and os.path.realpath(path) == os.path.realpath(top) + path.removeprefix(top):
+        if is_own and diskpath.realpath(path) == diskpath.realpath(top) + path.removeprefix(top):
             with suppress(OSError):
                 data = read_bytes(path, limits.KEPT_FILE_BYTES)
                 if sha256(data) == digest and not is_binary(data):
@@ -137,7 +137,7 @@ def _list_again(
 
     problems = []
     for path, cause in unreadable.items():
-        problems.append(problem("unreadable", os.path.join(folder, path), 0, cause))
+        problems.append(problem("unreadable", diskpath.join(folder, path), 0, cause))
         for name, state in last.items():
             if path == ROOT or within(name, path):
                 files[name] = state
@@ -239,11 +239,11 @@ def _from_before_moves(
 def _in_earlier_version(database: Database, skill: Skill) -> str | None:
     """The key that a cached plugin's skill had before an update gave it another folder."""
     plugin = skill.origin.plugin
-    if not plugin or f"{os.sep}plugins{os.sep}cache{os.sep}" not in plugin:
+    if not plugin or "/plugins/cache/" not in plugin:
         return None
-    versions, inside = os.path.dirname(plugin) + os.sep, key_of(skill).removeprefix(plugin)
+    versions, inside = os.path.dirname(plugin) + "/", key_of(skill).removeprefix(plugin)
     for key in inventories.keys_below(database, versions):
-        if os.sep + key.removeprefix(versions).partition(os.sep)[2] == (inside or os.sep):
+        if "/" + key.removeprefix(versions).partition("/")[2] == (inside or "/"):
             return key
     return None
 

@@ -6,7 +6,7 @@ import os
 from datetime import datetime
 from typing import Any
 
-from skilldb import clock, limits
+from skilldb import clock, diskpath, limits
 from skilldb.changes import inventory
 from skilldb.changes.aliases import merge_logged
 from skilldb.changes.differences import describe_config
@@ -37,7 +37,7 @@ def log(
     start = clock.moment(since) if since else float("-inf")
     end = clock.moment(until) if until else float("inf")
 
-    if name and os.sep in name:  # The path of a skill stands for its folder's name.
+    if name and "/" in name:  # The path of a skill stands for its folder's name.
         path = query.context.typed_path(name)
         name = name_by_path(path if path.endswith(".md") else location(path, ""))
 
@@ -151,7 +151,7 @@ def _with_diffs(
         if old is not None and new is not None and keys[0] != keys[1]:
             labels = (change.previous_location or change.location, change.location)
             if change.file:
-                labels = (os.path.join(os.path.dirname(change.location), change.file),) * 2
+                labels = (diskpath.join(os.path.dirname(change.location), change.file),) * 2
             change = change._replace(diff=text_diff(old, new, *labels))
         changes.append(change)
     return changes

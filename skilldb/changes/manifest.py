@@ -186,10 +186,10 @@ def carry_skipped(
             new.configs.setdefault(file, keys)
             origins += keys.get(URLS, [])
             if any("{" in entry for entry in entries):
-                origins.append(os.sep)  # A placeholder could have led anywhere.
+                origins.append("/")  # A placeholder could have led anywhere.
         else:
             # Only a relative entry leads to a different folder from each package.
-            entries = [entry for entry in entries if not entry.startswith((os.sep, "~"))]
+            entries = [entry for entry in entries if not entry.startswith(("/", "~"))]
         for entry in entries:
             origins += [context.path(entry, package) for package in packages]
 

@@ -1,12 +1,12 @@
 """What every command shares: the Index, the warnings, and the exit status that they imply."""
 
-import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from skilldb import diskpath
 from skilldb.cli.output import error_line
 from skilldb.model.problems import ERROR, Problem
 from skilldb.text import inert
@@ -56,7 +56,7 @@ class App:
 
     def path(self, given: str) -> str:
         """A path from the command line, which starts at the folder of -C."""
-        return os.path.join(self.cwd or "", os.path.expanduser(given))
+        return diskpath.join(self.cwd or "", diskpath.expanduser(given))
 
     def _warn(self, problem: Problem) -> None:
         if self.runs_long and not self.quiet and problem not in self._problems:
@@ -113,7 +113,7 @@ def complete_name(context: click.Context, _: click.Parameter, typed: str) -> lis
     app: App = context.obj
     app.offline = True
     try:
-        names = {skill.name for skill in app.index.list(os.path.expanduser(app.cwd or "."))}
+        names = {skill.name for skill in app.index.list(diskpath.expanduser(app.cwd or "."))}
     except SkilldbError:
         return []
     # A shell may insert a completion unquoted, so only plain names are offered.

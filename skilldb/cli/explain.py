@@ -1,10 +1,10 @@
 """why, shadows and agents."""
 
-import os
 import sys
 
 import click
 
+from skilldb import diskpath
 from skilldb.agents import NAMES
 from skilldb.cli.app import FINDINGS, App, all_option, complete_name, json_option
 from skilldb.cli.output import note, print_json, short, table, working
@@ -92,7 +92,7 @@ def agents(app: App, as_json: bool) -> None:
     headings = ("name", *NAMES, "")
     # Letters mean nothing without their columns' names, so a pipe gets the headings too.
     table(headings, rows if sys.stdout.isatty() else [headings, *rows])
-    return None if rows else note(f"No agent has a skill in {os.path.abspath(app.cwd or '.')}.")
+    return None if rows else note(f"No agent has a skill in {diskpath.abspath(app.cwd or '.')}.")
 
 
 def _cell(skill: Skill, contents: list[str | None]) -> str:

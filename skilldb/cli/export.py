@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from skilldb import diskpath
 from skilldb.cli.app import App
 from skilldb.cli.output import working
 from skilldb.errors import SkilldbError
@@ -60,7 +61,7 @@ def save(app: App, text: str, output: str | None, about: str) -> None:
             with open(path, "wb") as stream:
                 stream.write(data)
         else:
-            replace_file(os.path.realpath(path), data)
+            replace_file(diskpath.realpath(path), data)
     except OSError as error:
         raise SkilldbError(f"{output}: cannot be written ({reason(error)})") from None
     if sys.stderr.isatty() and not app.quiet:

@@ -74,7 +74,7 @@ def cli(context: click.Context) -> None:
         import gc
 
         gc.enable()
-    parallel.may_fork = hasattr(os, "fork") and (os.cpu_count() or 1) > 1
+    parallel.may_fork = sys.platform == "linux" and (os.cpu_count() or 1) > 1
 
 
 def _unexpected(error: Exception) -> str:

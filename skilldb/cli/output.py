@@ -16,6 +16,7 @@ from typing import Any, TextIO
 
 import click
 
+from skilldb import diskpath
 from skilldb.text import inert, one_line, trim_cut
 
 NEXT_ITEM = ",\n"  # What stands between the items of a JSON array from `print_array`.
@@ -104,9 +105,9 @@ def short(path: str | None, cwd: str | None) -> str:
         return ""
     if not sys.stdout.isatty() or not os.path.isabs(path):
         return path
-    forms = [path, os.path.relpath(path, os.path.realpath(cwd or "."))]
-    home = os.path.expanduser("~")
-    if path.startswith(home + os.sep):
+    forms = [path, diskpath.relpath(path, diskpath.realpath(cwd or "."))]
+    home = diskpath.expanduser("~")
+    if path.startswith(home + "/"):
         forms.append("~" + path.removeprefix(home))
     return min(forms, key=len)
 
@@ -115,9 +116,9 @@ def short_within(text: str, cwd: str | None) -> str:
     """A sentence with the paths in it shortened, for a terminal."""
     if not sys.stdout.isatty():
         return text
-    for folder, written in ((os.path.realpath(cwd or "."), ""), (os.path.expanduser("~"), "~/")):
-        if folder != os.sep:
-            text = f" {text}".replace(f" {folder}{os.sep}", f" {written}")[1:]
+    for folder, written in ((diskpath.realpath(cwd or "."), ""), (diskpath.expanduser("~"), "~/")):
+        if folder != "/":
+            text = f" {text}".replace(f" {folder}/", f" {written}")[1:]
     return text
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from skilldb import diskpath
 from skilldb.cli.app import FINDINGS, UNSEEN, App, complete_name, json_option
 from skilldb.cli.output import note, print_diff, print_json, short, table, working
 from skilldb.model.skill import ACTIVE
@@ -225,4 +226,4 @@ def where(app: App, /, content: str | None, as_json: bool, **criteria: str | Non
 def _file_of(sighting: "Sighting", cwd: str | None) -> str:
     if sighting.url:
         return f"{sighting.url} {sighting.file}"
-    return short(os.path.join(os.path.dirname(sighting.location), sighting.file), cwd)
+    return short(diskpath.join(os.path.dirname(sighting.location), sighting.file), cwd)

@@ -4,12 +4,12 @@ Text and JSON are written here. For Markdown and SARIF, each difference or probl
 `Annotation`, which `markdown.py` or `sarif.py` lays out.
 """
 
-import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from skilldb import diskpath
 from skilldb.cli.annotation import Annotation
 from skilldb.cli.app import json_option
 from skilldb.cli.markdown import markdown_report
@@ -65,7 +65,7 @@ def report_problems(form: str, problems: list[Problem], cwd: str | None) -> None
         ]
         table((), rows)
     else:
-        folder = os.path.realpath(cwd or ".")
+        folder = diskpath.realpath(cwd or ".")
         root = worktree_of(folder) or folder
         annotations = [_annotate_problem(problem, root) for problem in problems]
         _print_annotations(form, "skilldb doctor", annotations)
@@ -129,9 +129,9 @@ def _annotate_problem(problem: Problem, root: str | None) -> Annotation:
     path = problem.path
     message = _cause_and_fix(problem)
     if root:
-        message = message.replace(root + os.sep, "")
+        message = message.replace(root + "/", "")
         if within(path, root):
-            path = os.path.relpath(path, root)
+            path = diskpath.relpath(path, root)
     return Annotation(problem.code, problem.severity, path, problem.line, message)
 
 

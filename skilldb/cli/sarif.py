@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -70,8 +71,7 @@ def _result(annotation: Annotation) -> dict[str, Any]:
 
 
 def _uri(path: str) -> str:
-    quoted = quote(os.fsencode(path))
-    return f"file://{quoted}" if os.path.isabs(path) else quoted
+    return Path(path).as_uri() if Path(path).is_absolute() else quote(os.fsencode(path))
 
 
 def _escape(message: str) -> str:

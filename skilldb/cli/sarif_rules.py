@@ -20,6 +20,7 @@ _DIFFERENCES = {
 
 # A rule stands for all of its results, so these replace the catalogue's texts that hold a detail.
 _GENERAL_CAUSES = {
+    "not-checked": "a supporting file was not searched for invisible characters",
     "origin-not-allowed": "the policy does not allow a skill's origin",
     "record-without-folder": "an installer's record names a skill that is not there",
     "plugin-behind": "a plugin's copy differs from its marketplace's clone",

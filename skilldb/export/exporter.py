@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple, get_args
 
-from skilldb import __version__, limits
+from skilldb import __version__, diskpath, limits
 from skilldb.audit.comparison import for_every_agent
 from skilldb.errors import SkilldbError
 from skilldb.export.gathering import gather
@@ -68,7 +68,7 @@ def _default_name(context: Context) -> str:
     user = context.env.get("USER") or context.env.get("USERNAME")
     with suppress(KeyError, OSError):  # A container's user may have no name.
         user = user or getpass.getuser()
-    file = os.path.join(context.state_folder(), "machine-id")
+    file = diskpath.join(context.state_folder(), "machine-id")
     try:
         os.makedirs(os.path.dirname(file), mode=0o700, exist_ok=True)
         with open(

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from skilldb import clock
+from skilldb import clock, diskpath
 from skilldb.agents.installs import plugins_folders
 from skilldb.audit.cost import listing_of
 from skilldb.audit.provenance.facts import SkillFacts
@@ -43,7 +43,7 @@ class Gathered(NamedTuple):
 def gather(database: Database, query: Query, folders: Sequence[str], machine: str) -> Gathered:
     context = query.context
     time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-    home = os.path.realpath(context.home)
+    home = diskpath.realpath(context.home)
     given = [physical(context.typed_path(each)) for each in folders] or [context.cwd]
     scopes = list(dict.fromkeys(scope_for(folder, home) for folder in given))
     gatherer = _Gatherer(database, query.offline())
@@ -89,7 +89,7 @@ class _Gatherer:
     def add_home(self) -> list[str]:
         """Returns the scopes. Which folders agents read there depends on the environment."""
         # No project applies at the top of the disk.
-        collection = collect(self._database, self._query.where(cwd=os.sep))
+        collection = collect(self._database, self._query.where(cwd="/"))
         self._take(collection, HOME)
         folders = [each.path for each in collection.answer.sources if not each.remote]
         folders += [*plugins_folders(self._query.context), self._cache]
@@ -105,7 +105,7 @@ class _Gatherer:
         for project in sorted(found.projects):
             self.add_project(project)
         if files := found.files - self.skills.keys():
-            answer = self.answer or self._query.where(cwd=os.sep).answer()
+            answer = self.answer or self._query.where(cwd="/").answer()
             self._take(collect_files(self._database, self._query, answer, files), scope)
         return found.linked
 
@@ -142,7 +142,7 @@ class _Gatherer:
         for each in problems:
             hides = EVERYTHING
             if each.code in _LOCAL and os.path.isabs(each.path):
-                hides = each.path.removesuffix(os.sep + SKILL_FILE)
+                hides = each.path.removesuffix("/" + SKILL_FILE)
             elif each.code in ("not-fetched", "remote-failed"):
                 hides = self._cache
             elif scope != HOME and within(each.path, scope):

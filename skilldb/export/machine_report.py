@@ -2,6 +2,7 @@
 
 import os
 
+from skilldb import diskpath
 from skilldb.audit.doctor.checkup import doctor
 from skilldb.audit.provenance.copies import families
 from skilldb.audit.provenance.facts import SkillFacts
@@ -18,7 +19,7 @@ def html_text(database: Database, query: Query, gathered: Gathered) -> str:
     inventory = gathered.inventory
     problems: list[Problem] = []
     for project in gathered.projects or [query.context.home]:
-        is_repository = os.path.exists(os.path.join(project, ".git")) and not query.context.dirs
+        is_repository = os.path.exists(diskpath.join(project, ".git")) and not query.context.dirs
         try:
             problems += doctor(query.offline().where(cwd=project), is_repository)
         except ConfigError as error:

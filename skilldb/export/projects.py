@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from skilldb import agents
+from skilldb import agents, diskpath
 from skilldb.fs.crawl import crawl
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
 from skilldb.model.layout import SKILL_FILE
@@ -22,7 +22,7 @@ class Found(NamedTuple):
 
 def projects_in(folder: str, home: str) -> Found:
     found = Found(set(), set(), set(), [])
-    if os.path.exists(os.path.join(folder, ".git")):
+    if os.path.exists(diskpath.join(folder, ".git")):
         return found._replace(projects={folder})
     markers = agents.markers()
     skipped = DEPENDENCY_FOLDERS | markers  # An agent's own folder holds its clones of plugins.
@@ -30,11 +30,11 @@ def projects_in(folder: str, home: str) -> Found:
         found.projects.update(listing.repositories)
         for holder, name in listing.hits:
             if name == SKILL_FILE:
-                found.files.add(os.path.join(holder, name))
+                found.files.add(diskpath.join(holder, name))
             elif holder != home:
                 found.projects.add(holder)
-        for target in set(map(os.path.realpath, filter(os.path.isdir, listing.links))) - {home}:
-            if any(os.path.exists(os.path.join(target, sign)) for sign in (".git", *markers)):
+        for target in set(map(diskpath.realpath, filter(os.path.isdir, listing.links))) - {home}:
+            if any(os.path.exists(diskpath.join(target, sign)) for sign in (".git", *markers)):
                 found.linked.add(target)
         found.problems.extend(
             problem("unreadable", path, 0, why) for path, why in listing.unreadable

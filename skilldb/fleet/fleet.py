@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, Self
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.where import criteria
 from skilldb.errors import ConfigError, NotFoundError, SkilldbError
 from skilldb.export.inventory import Inventory
@@ -56,10 +56,10 @@ class Fleet:
         self._context = Context(absolute(None), home_in(env), env)
         given = os.fspath(url or "") or env.get("SKILLDB_FLEET")
         index = self._context.variable_path("SKILLDB_DB")
-        default = os.path.join(
+        default = diskpath.join(
             os.path.dirname(index) if index else self._context.state_folder(), "fleet.db"
         )
-        self._database = FleetDatabase(os.path.expanduser(given) if given else default)
+        self._database = FleetDatabase(diskpath.expanduser(given) if given else default)
         self._is_named = bool(given)
 
     def __enter__(self) -> Self:
@@ -88,11 +88,11 @@ class Fleet:
         """Add exports from files, the *.jsonl below folders, or for "-" standard input."""
         paths, refused = [], []
         for each in [files] if isinstance(files, str | os.PathLike) else files:
-            given = os.fspath(each)
+            given = diskpath.slashed(os.fspath(each))
             if not os.path.isdir(given):
                 paths.append(given)
             elif below := glob.glob("**/*.jsonl", root_dir=given, recursive=True):
-                paths += [os.path.join(given, name) for name in sorted(below)]
+                paths += [diskpath.join(given, name) for name in sorted(below)]
             else:
                 refused.append(f"{given}: this folder has no *.jsonl file")
         added = read = 0
@@ -131,7 +131,9 @@ class Fleet:
         found = []
         with self._existing().transaction("reading") as connection:
             if sha256_or_file:
-                hashes = criteria.hashes_of(self._context, os.fspath(sha256_or_file))
+                hashes = criteria.hashes_of(
+                    self._context, diskpath.slashed(os.fspath(sha256_or_file))
+                )
                 found.append(
                     finding.with_hashes(connection, {hashes} if isinstance(hashes, str) else hashes)
                 )
@@ -141,13 +143,16 @@ class Fleet:
                 found.append(finding.with_origin(connection, origin))
             if like:
                 found.append(
-                    finding.like(connection, criteria.sample_at(self._context, os.fspath(like)))
+                    finding.like(
+                        connection,
+                        criteria.sample_at(self._context, diskpath.slashed(os.fspath(like))),
+                    )
                 )
             if capability:
                 found.append(finding.with_capability(connection, storable(capability)))
             if listed:
                 if isinstance(listed, str | os.PathLike):
-                    listed = _entries_of(os.fspath(listed))
+                    listed = _entries_of(diskpath.slashed(os.fspath(listed)))
                 found.append(finding.in_list(connection, [storable(each) for each in listed]))
             return finding.sightings(connection, found)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.fs.parallel import share
 from skilldb.fs.reading import ABSENT, reason
 
@@ -46,7 +47,7 @@ def crawl(
             yield listing
         folders = subfolders
         if skip:
-            folders = [folder for folder in folders if folder.rpartition(os.sep)[2] not in skip]
+            folders = [folder for folder in folders if folder.rpartition("/")[2] not in skip]
         level += 1
 
 
@@ -66,10 +67,10 @@ def _list(
                     if name == ".git":
                         is_repository = True
                         continue
-                    if item.is_dir(follow_symlinks=False):
-                        below.append(item.path)
-                    elif item.is_symlink():
-                        links.append(item.path)
+                    if diskpath.is_link_entry(item):
+                        links.append(diskpath.slashed(item.path))
+                    elif item.is_dir(follow_symlinks=False):
+                        below.append(diskpath.slashed(item.path))
                     if wanted(name):
                         hits.append((folder, name))
         except OSError as error:

@@ -17,8 +17,9 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
+from skilldb import diskpath
 from skilldb.fs.reading import ABSENT, hash_file, reason
-from skilldb.fs.stamps import UNSETTLED, Snapshot, stamp
+from skilldb.fs.stamps import UNSETTLED, Snapshot, stamp, status_of
 from skilldb.model.layout import ROOT
 from skilldb.paths import within, worktree_of
 
@@ -75,8 +76,11 @@ class Disk:
         with os.scandir(folder.path) as scan:
             for each in scan:
                 if each.name != ".git" or self._keep_git:
-                    is_folder = each.is_dir(follow_symlinks=False)
-                    found.append(folder.child(each.name, each.path, is_folder, each.is_symlink()))
+                    is_link = diskpath.is_link_entry(each)
+                    is_folder = not is_link and each.is_dir(follow_symlinks=False)
+                    found.append(
+                        folder.child(each.name, diskpath.slashed(each.path), is_folder, is_link)
+                    )
         return sorted(found)
 
     def linked_folder(self, link: Entry) -> str | None:
@@ -87,7 +91,7 @@ class Disk:
 
 def target_in_repository(link: Entry) -> str | None:
     """The real path behind a link on disk, if that is in the skill's repository."""
-    target = os.path.realpath(link.path)
+    target = diskpath.realpath(link.path)
     repository = worktree_of(link.skill)
     if repository and within(target, repository):
         return target
@@ -197,7 +201,7 @@ def list_files(
     which wants them does not trust this one.
     """
     hasher = _Hasher(folder, known or {}, skip)
-    real = os.path.realpath(folder)
+    real = diskpath.realpath(folder)
     if real != folder:
         hasher.files[ROOT] = FileState(None, link=real)
     hasher.add(Entry(real, ROOT, real, is_folder=True))
@@ -233,16 +237,16 @@ class _Hasher:
 
     def _read(self, entry: Entry) -> None:
         name = entry.name
-        path = os.path.join(self._folder, name)
+        path = diskpath.join(self._folder, name)
         if self._skip and self._skip(name) and not os.path.isdir(path):
             self.stamps[name] = UNSETTLED
             return
 
         link = None
         if entry.is_link:
-            link = os.readlink(path)
+            link = diskpath.readlink(path)
             self.files[name] = FileState(None, link=link)  # Listed even if it leads nowhere.
-        status = os.stat(path)
+        status = status_of(path)
         self.stamps[name] = stamp(status)
         if stat.S_ISREG(status.st_mode):
             sha256 = self._known.get((name, self.stamps[name]))

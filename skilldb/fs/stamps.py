@@ -5,6 +5,7 @@ all the paths that matter below one folder. Every lookup compares snapshots with
 """
 
 import os
+import sys
 import time
 from array import array
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +14,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from skilldb.fs.parallel import share
+
+if sys.platform == "win32":
+    from skilldb.fs import windows
+
+    status_of = windows.status_of
+else:
+    status_of = os.stat
 
 # No path has this stamp, so a path that was recorded with it is always looked at again.
 UNSETTLED = 0
@@ -26,7 +34,7 @@ _FIELDS = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino
 def stamp(status: os.stat_result) -> int:
     """The stamp to record, which is UNSETTLED for a path that changed just now.
 
-    Take `status` before reading the path, so that a write during the read is noticed later.
+    Take `status` with `status_of` before reading the path, so that a later write is noticed.
     """
     now = time.time_ns()
     if abs(now - status.st_ctime_ns) < SETTLE_NS or abs(now - status.st_mtime_ns) < SETTLE_NS:
@@ -75,7 +83,7 @@ def _current_stamps(root: str, paths: Sequence[bytes]) -> bytes:
     """The packed stamps of paths below `root`, as they are now."""
     descriptor = _open_folder(root)
     if descriptor is None:
-        prefix = os.fsencode(root + os.sep)
+        prefix = os.fsencode(root + "/")
         return _stat_all([prefix + path for path in paths], None)
     try:
         return _stat_all(paths, descriptor)
@@ -96,7 +104,7 @@ def _open_folder(root: str) -> int | None:
 def _stat_all(paths: Sequence[bytes], dir_fd: int | None) -> bytes:
     """Packed stamps. A path that cannot be seen has its error number as its stamp."""
     # Every lookup runs this for every known path, so `map` keeps the loop inside C.
-    statuses = map(partial(os.stat, dir_fd=dir_fd), paths)
+    statuses = map(partial(status_of, dir_fd=dir_fd), paths)
     pending = map(hash, map(_FIELDS, statuses))
     stamps = array("q")
     while True:

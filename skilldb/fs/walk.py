@@ -14,9 +14,9 @@ from array import array
 from collections.abc import Collection, Container
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.fs.reading import ABSENT, reason
-from skilldb.fs.stamps import UNSETTLED, Snapshot, stamp
+from skilldb.fs.stamps import UNSETTLED, Snapshot, stamp, status_of
 from skilldb.model.layout import ROOT, SINGLE_FILE, SKILL_FILE, folder_of
 from skilldb.model.problems import StoredProblem
 from skilldb.model.source import COMMANDS, PLAIN, SHALLOW
@@ -90,7 +90,7 @@ class Walk:
         self.notes: list[StoredProblem] = []
         self.unseen: list[str] = []
 
-        self._prefix = root + os.sep
+        self._prefix = root + "/"
         self._rules = rules
         self._entries: list[_Entry] = []  # Every path so far, in order.
         self._rank = 0
@@ -230,7 +230,7 @@ class Walk:
     def _inode(self, path: str) -> tuple[int, int]:
         """The device and inode, which are the same by whatever link a folder is reached."""
         if path not in self._inodes:
-            status = os.stat(self._prefix + path)
+            status = status_of(self._prefix + path)
             self._inodes[path] = (status.st_dev, status.st_ino)
         return self._inodes[path]
 
@@ -241,7 +241,7 @@ class Walk:
         names = []
         with os.scandir(self._prefix + folder) as scan:
             for item in scan:
-                name, is_link = item.name, item.is_symlink()
+                name, is_link = item.name, diskpath.is_link_entry(item)
                 may_load = name == SKILL_FILE or (commands and name.endswith(".md"))
                 if every_file or is_link or may_load or item.is_dir():
                     names.append((name, is_link))
@@ -268,10 +268,10 @@ class Walk:
     def _examine(self, path: str, is_link: bool) -> _Entry:
         """Ask the disk what a path is now."""
         fence = self._rules.fence
-        if is_link and fence and not within(os.path.realpath(self._prefix + path), fence):
+        if is_link and fence and not within(diskpath.realpath(self._prefix + path), fence):
             return path, ESCAPING, UNSETTLED, True
         try:
-            status = os.stat(self._prefix + path)
+            status = status_of(self._prefix + path)
         except OSError as error:
             if error.errno not in ABSENT:
                 self._cannot_see("" if path == ROOT else path, error)

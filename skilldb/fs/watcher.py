@@ -12,6 +12,7 @@ from collections.abc import Iterable
 
 from inotify_simple import Event, INotify, flags
 
+from skilldb import diskpath
 from skilldb.fs.reading import ABSENT
 from skilldb.paths import within
 
@@ -131,9 +132,9 @@ class Watcher:
         if names is not None:
             names.add(name.casefold())
 
-        path = os.path.join(folder, name)
+        path = diskpath.join(folder, name)
         try:
-            target = os.readlink(path)
+            target = diskpath.readlink(path)
         except OSError as error:
             if error.errno == errno.EINVAL:  # It exists, and is not a link.
                 return path
@@ -142,7 +143,7 @@ class Watcher:
             return None
         if hops_left == 0:
             return None
-        return self._resolve(os.path.join(folder, target), hops_left - 1)
+        return self._resolve(diskpath.join(folder, target), hops_left - 1)
 
     def _add_watch(self, real: str) -> int | None:
         """The number of the watch on a real path, or None if the path has gone."""

@@ -10,7 +10,7 @@ def replace_file(path: str, data: bytes, mode: int | None = None) -> None:
     try:
         with open(draft, "xb") as file:
             if mode is not None:
-                os.fchmod(file.fileno(), mode)
+                os.chmod(draft, mode)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

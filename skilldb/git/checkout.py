@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
+from skilldb import diskpath
 from skilldb.fs.reading import sha256
 from skilldb.fs.skill_files import Files
 from skilldb.git.blobs import read_blobs
@@ -128,7 +129,7 @@ class Checkout:
         update = (*config_options(_SCRATCH_SETTINGS), "update-index", "-z")
         with TemporaryDirectory(prefix="skilldb-") as scratch:
             env = {
-                "GIT_INDEX_FILE": os.path.join(scratch, "index"),
+                "GIT_INDEX_FILE": diskpath.join(scratch, "index"),
                 "GIT_OBJECT_DIRECTORY": scratch,
                 "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted_object_folder(self.git),
             }

@@ -1,6 +1,5 @@
 """Who last changed a file, whether it is committed, and where its repository came from."""
 
-import os
 from typing import Literal, NamedTuple
 
 from skilldb.git.revisions import CommitRange
@@ -47,7 +46,7 @@ def folder_status(git: Git, main_file: str, path: str = ".") -> FolderStatus:
         "status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", "--", path
     )
     marks = {line[3:]: line[:2] for line in split_paths(listed)}  # Each line is "XY path".
-    main_mark = marks.get(main_file.replace(os.sep, "/"))
+    main_mark = marks.get(main_file)
     if main_mark == _UNTRACKED:
         return "untracked"
     if main_mark == _IGNORED:

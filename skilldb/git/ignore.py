@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
+from skilldb import diskpath
 from skilldb.git.runner import Git, GitError, join_paths, split_paths
 from skilldb.model.layout import SKILL_FILE
 
@@ -28,7 +29,7 @@ class RepositoryRules:
 
     def __init__(self, repository: str, env: Mapping[str, str]) -> None:
         self._git = Git(repository, env)
-        self._prefix = os.path.join(repository, "")
+        self._prefix = diskpath.join(repository, "")
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Those of the paths that match an ignore rule and are not tracked."""
@@ -42,7 +43,7 @@ class RepositoryRules:
 
     def is_tracked(self, path: str) -> bool:
         """Whether git tracks this file, or any file in this folder."""
-        relative = path.removeprefix(self._prefix).replace(os.sep, "/")
+        relative = path.removeprefix(self._prefix)
         if self._first_tracked_from(relative) == relative:
             return True
         return self._first_tracked_from(relative + "/").startswith(relative + "/")
@@ -108,7 +109,7 @@ class IgnoreRules:
         probes = {}
         for skill, _ in paths:
             if skill not in probes and self._repository_of(skill) == repository:
-                probes[skill] = {os.path.join(skill, name) for name in (SKILL_FILE, ANY_NEW_FILE)}
+                probes[skill] = {diskpath.join(skill, name) for name in (SKILL_FILE, ANY_NEW_FILE)}
         asked = {path for _, path in paths}
         asked.update(*probes.values())
 
@@ -137,7 +138,7 @@ class IgnoreRules:
 
 def _is_repository(folder: str) -> bool:
     """Whether the folder has a `.git` that is more than an empty folder."""
-    marker = os.path.join(folder, ".git")
+    marker = diskpath.join(folder, ".git")
     try:
         return bool(os.listdir(marker))
     except OSError:

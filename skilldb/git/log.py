@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.git.partial import promising_remote
 from skilldb.git.runner import Git, GitError
 from skilldb.git.trees import ABSENT, Blob
@@ -49,7 +50,7 @@ def head_of(git: Git) -> tuple[str | None, list[str]]:
     process = git.start("rev-parse", "--git-path", "shallow", "-q", "--verify", "HEAD")
     file, _, head = os.fsdecode(git.finish(process, allowed=(0, 1))).partition("\n")
     boundary = []
-    with suppress(FileNotFoundError), open(os.path.join(git.folder, file)) as shallow:
+    with suppress(FileNotFoundError), open(diskpath.join(git.folder, file)) as shallow:
         boundary = sorted(shallow.read().split())
     return head.strip() or None, boundary
 
@@ -118,9 +119,9 @@ def missing_objects(git: Git, ids: Collection[str]) -> set[str]:
 
 def absent_submodules(git: Git) -> list[str]:
     """The folders of the submodules that are not checked out."""
-    if not os.path.exists(os.path.join(git.folder, ".gitmodules")):
+    if not os.path.exists(diskpath.join(git.folder, ".gitmodules")):
         return []
     listed = git.attempt("config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$")
     paths = (entry.partition("\n")[2] for entry in listed.split("\0") if entry)
-    folders = (os.path.normpath(os.path.join(git.folder, path)) for path in paths)
+    folders = (diskpath.normpath(diskpath.join(git.folder, path)) for path in paths)
     return [each for each in folders if os.path.isdir(each) and not os.listdir(each)]

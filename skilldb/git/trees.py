@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.git.runner import Git
 
 # The modes that git records, apart from that of an ordinary file.
@@ -54,6 +55,6 @@ def list_commits(git: Git, old: str, new: str) -> tuple[Blobs, Blobs, set[str]]:
 def quoted_object_folder(git: Git) -> str:
     """In C-style quotes, since git would otherwise split the path at a colon."""
     relative = git.text("rev-parse", "--git-path", "objects").strip()
-    folder = os.path.join(git.folder, relative)
+    folder = diskpath.join(git.folder, relative)
     escaped = folder.replace("\\", "\\\\").replace('"', '\\"')
     return f'"{escaped}"'

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from skilldb import diskpath
 from skilldb.git.runner import Git, split_paths
 from skilldb.git.trees import quoted_object_folder
 
@@ -18,11 +19,11 @@ def write_tree(git: Git, scratch: str) -> str:
 
     From here on, `git` reads that folder as well as the repository's own.
     """
-    index = os.path.join(git.folder, git.text("rev-parse", "--git-path", "index").strip())
-    objects = os.path.join(scratch, "objects")
+    index = diskpath.join(git.folder, git.text("rev-parse", "--git-path", "index").strip())
+    objects = diskpath.join(scratch, "objects")
     os.mkdir(objects)
     env = {
-        "GIT_INDEX_FILE": os.path.join(scratch, "index"),
+        "GIT_INDEX_FILE": diskpath.join(scratch, "index"),
         "GIT_OBJECT_DIRECTORY": objects,
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted_object_folder(git),
     }

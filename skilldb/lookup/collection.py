@@ -97,7 +97,7 @@ def collect_files(database: Database, query: Query, answer: Answer, files: set[s
 
 
 def _is_own(file: str, root: str) -> bool:
-    return DEPENDENCY_FOLDERS.isdisjoint(file[len(root) :].split(os.sep))
+    return DEPENDENCY_FOLDERS.isdisjoint(file[len(root) :].split("/"))
 
 
 def _add_unread(

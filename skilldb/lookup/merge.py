@@ -41,6 +41,9 @@ def _row(views: list[Skill]) -> Skill:
     lead = views[0]
     if lead.status != ACTIVE:
         lead = min(views, key=lambda skill: _BEST_FIRST.index(skill.status))
+    if ":" in lead.name:  # Where only some agents add a prefix, the plain name stands.
+        plain = (each for each in views if each.status == lead.status and ":" not in each.name)
+        lead = next(plain, lead)
     status, permission, invoked_by = lead.status, lead.permission, lead.invoked_by
     agents: tuple[str, ...] = ()
     also_at: tuple[str, ...] = ()

@@ -1,6 +1,5 @@
 """Answers that an open Index keeps for as long as inotify shows them to be true."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -118,7 +117,7 @@ class OpenIndex:
                 yield self._store.path, True  # Another process may refresh the source.
             if source.key not in self._watched.contents:
                 for path in answer.synced.contents[source.key].snapshot.path_list():
-                    yield source.path + os.sep + path, True
+                    yield source.path + "/" + path, True
 
     def _watch(self, paths: set[WatchedPath]) -> bool:
         from skilldb.fs.watcher import UnwatchableError, Watcher

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan
 from skilldb.errors import ConfigError, SkilldbError
@@ -100,10 +101,10 @@ def _plan_packages(
     with_skills = _with_parents(layout.holding[SKILL_FILE]) if relative_paths else set()
     for path in relative_paths:
         for folder in layout.folders:
-            target = os.path.normpath(os.path.join(folder, path))
+            target = diskpath.normpath(diskpath.join(folder, path))
             if folder in plans or not (target in with_skills or _may_hide_skills(target, layout)):
                 continue
-            parts = folder[len(layout.root) :].split(os.sep)
+            parts = folder[len(layout.root) :].split("/")
             if not layout.from_config_folders and any(marker in parts for marker in agent.markers):
                 continue
             plan = plan_in(folder)
@@ -126,7 +127,7 @@ def _may_hide_skills(target: str, layout: RepoLayout) -> bool:
     if target not in layout.folders:
         return os.path.isdir(target)
     for folder, names, _ in os.walk(target):
-        if any(name == ".git" or os.path.islink(os.path.join(folder, name)) for name in names):
+        if any(name == ".git" or diskpath.islink(diskpath.join(folder, name)) for name in names):
             return True
     return False
 
@@ -160,7 +161,7 @@ def _skipped_packages(root: str, query: Query, errors: Collection[ConfigError]) 
 def _up_to_first_link(root: str, path: str) -> str:
     """Git knows a link, and nothing that lies behind it."""
     for step in reversed(upward(path)):
-        if within(step, root) and os.path.islink(step):
+        if within(step, root) and diskpath.islink(step):
             return step
     return path
 

@@ -1,10 +1,9 @@
 """Passes: reading again the sources that have changed, and recording what differs."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.fs.parallel import share
 from skilldb.fs.stamps import Snapshot
 from skilldb.fs.walk import Walk, WalkRules
@@ -106,7 +105,7 @@ def _damaged_versions(
             entry_and_version = path.split("/")[:2]
             trusted.discard("/".join(entry_and_version))
     suspects = [start for start in starts if start not in trusted]
-    return {start for start in suspects if not is_intact(os.path.join(source.path, start))}
+    return {start for start in suspects if not is_intact(diskpath.join(source.path, start))}
 
 
 def _commit(

@@ -3,6 +3,7 @@
 import os
 from typing import TypedDict
 
+from skilldb import diskpath
 from skilldb.lookup.answer import Answer
 from skilldb.model.problems import Warn, problem
 from skilldb.model.skill import ACTIVE, SHADOWED, Skill
@@ -37,14 +38,14 @@ def rules(answer: Answer, warn: Warn) -> list[Rule]:
         if has_wildcard(folder):
             warn(problem("wildcard-folder", folder))
         else:
-            pattern = os.path.join(folder, "*")
+            pattern = diskpath.join(folder, "*")
             found.append(Rule(permission="external_directory", pattern=pattern, action="allow"))
     return found
 
 
 def opener(answer: Answer, path: str) -> Skill | None:
     """The skill whose real folder holds the real `path`; the innermost if several do."""
-    real = os.path.realpath(os.path.join(answer.context.cwd, path))
+    real = diskpath.realpath(diskpath.join(answer.context.cwd, path))
     innermost, longest = None, -1
     for folder, skill in _loaded(answer).items():
         real_folder = answer.config.real(folder)

@@ -4,6 +4,7 @@ import os
 import time
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.model.context import Context
 from skilldb.model.event import Event
 from skilldb.model.problems import Problem, problem
@@ -81,7 +82,7 @@ def _with_damage_marked(
     entries, log = [], []
     for entry in state.entries:
         folder = native(f"{entry.name}/{entry.version}")
-        path = os.path.join(source.path, folder)
+        path = diskpath.join(source.path, folder)
         damaged = entry.version is not None and not is_intact(path)
         if damaged and not entry.damaged:
             how = "no longer matches its hash" if os.path.lexists(path) else "is missing"

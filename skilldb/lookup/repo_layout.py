@@ -1,6 +1,5 @@
 """The folders of a repository, and which of them hold an agent's config or a skill."""
 
-import os
 from collections.abc import Collection
 from itertools import chain
 from typing import NamedTuple
@@ -43,7 +42,7 @@ def listed_layout(root: str, paths: Collection[str], markers: Collection[str]) -
     holding: dict[str, list[str]] = {name: [] for name in (*markers, SKILL_FILE)}
 
     def absolute(path: str) -> str:
-        return f"{root}{os.sep}{path}" if path else root
+        return f"{root}/{path}" if path else root
 
     folders = {""}
     parents = set(map(folder_of, paths))

@@ -59,7 +59,7 @@ class SourceVerdicts:
         self._texts = texts
         self._reach = source.reach or agent.reach
         self._snapshot = synced.contents[source.key].snapshot
-        self._root = source.path.rstrip(os.sep) + os.sep
+        self._root = source.path.rstrip("/") + "/"
         self._is_real = self.real_root == source.path
         self._skips = agent.skips | faults.UNUSABLE
         if source.walk == COMMANDS:

@@ -1,9 +1,8 @@
 """The problems that bear on an answer."""
 
-import os
 from collections.abc import Iterable, Iterator
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan
 from skilldb.lookup.precedence import DUPLICATE, TIE
@@ -64,7 +63,7 @@ def _of_source(plan: SearchPlan, synced: Synced, source: Source) -> Iterator[Pro
             continue
         depth = met.path.removesuffix(f"/{SKILL_FILE}").count("/")
         if depth < deepest or deepest == limits.SOURCE_DEPTH:
-            path = os.path.join(source.path, met.path) if met.path else source.path
+            path = diskpath.join(source.path, met.path) if met.path else source.path
             yield problem(met.code, path, met.line, met.detail)
 
 

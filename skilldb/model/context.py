@@ -1,16 +1,20 @@
 """Where and for whom a question is asked. It is read once, at the edge, and passed down."""
 
 import os
+import sys
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.paths import native
 
 CACHE_PREFIX = "skilldb-"
 
 
 def home_in(env: Mapping[str, str]) -> str:
-    return os.path.abspath(env.get("HOME") or os.path.expanduser("~"))
+    # On Windows the agents go by USERPROFILE, even where a shell sets HOME.
+    profile = env.get("USERPROFILE") if sys.platform == "win32" else None
+    return diskpath.abspath(profile or env.get("HOME") or diskpath.expanduser("~"))
 
 
 class Context(NamedTuple):
@@ -33,16 +37,16 @@ class Context(NamedTuple):
 
     def xdg(self, variable: str, default: str) -> str:
         """The folder that an XDG variable names, or else `default` below the home."""
-        return os.path.abspath(self.env.get(variable) or os.path.join(self.home, default))
+        return diskpath.abspath(self.env.get(variable) or diskpath.join(self.home, default))
 
     def state_folder(self) -> str:
         """Where skilldb keeps its own files."""
-        return os.path.join(self.xdg("XDG_STATE_HOME", ".local/state"), "skilldb")
+        return diskpath.join(self.xdg("XDG_STATE_HOME", ".local/state"), "skilldb")
 
     def cache_folder(self, identity: str) -> str:
         """A URL source's own folder, beside the copies that 0x0 keeps."""
         cache = self.xdg("XDG_CACHE_HOME", ".cache")
-        return os.path.join(cache, "zeroxzero", "skills", CACHE_PREFIX + identity)
+        return diskpath.join(cache, "zeroxzero", "skills", CACHE_PREFIX + identity)
 
     def netrc_file(self) -> str | None:
         """The file of logins for private servers: $NETRC, or else the one in the home folder."""
@@ -50,7 +54,7 @@ class Context(NamedTuple):
         if named:
             return named
         for name in (".netrc", "_netrc"):
-            path = os.path.join(self.home, name)
+            path = diskpath.join(self.home, name)
             if os.path.exists(path):
                 return path
         return None
@@ -61,9 +65,10 @@ class Context(NamedTuple):
 
     def typed_path(self, typed: str, start: str | None = None) -> str:
         """The same for a path from the command line or the environment."""
+        typed = diskpath.slashed(typed)
         if typed == "~" or typed.startswith("~/"):
             typed = self.home + typed[1:]
-        return os.path.normpath(os.path.join(start or self.cwd, typed))
+        return diskpath.normpath(diskpath.join(start or self.cwd, typed))
 
     def variable_path(self, variable: str) -> str | None:
         """The path in an environment variable, if it is set."""

@@ -29,7 +29,7 @@ def skill_path(folder: str) -> str:
 
 def location(root: str, folder: str) -> str:
     """The absolute path of that SKILL.md."""
-    return f"{root}{os.sep}{skill_path(folder)}"
+    return f"{root}/{skill_path(folder)}"
 
 
 def without_version(folder: str) -> str:

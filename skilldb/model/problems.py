@@ -12,6 +12,8 @@ _QUOTE = "put the value in single quotes"
 _ADD_HEADER = "start the file with ---, name:, description: and ---"
 
 # code: (severity, cause, fix). `{}` stands for the detail.
+INSTALL_SEMANTIC = 'run `pip install ".[semantic]"` in a clone'
+
 CATALOG: dict[str, tuple[Severity, str, str]] = {
     # A SKILL.md. Whether a fault loads, repairs or skips the file depends on the agent.
     "no-header": (ERROR, "the file does not start with a --- header", _ADD_HEADER),
@@ -68,6 +70,11 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     "source-too-large": (ERROR, "{}", "point the source at a smaller folder"),
     "link-loop": (WARNING, "the link leads back to a folder being walked", "remove the link"),
     "dangling-link": (WARNING, "the link leads nowhere", "remove it or restore its target"),
+    "source-is-file": (
+        WARNING,
+        "a file stands where agents look for a folder of skills",
+        "if git has a link here, set core.symlinks to true and check it out again",
+    ),
     "special-file": (
         WARNING,
         "not a regular file, so it was not opened",
@@ -125,6 +132,11 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
     # Found by doctor alone.
     "comment-cuts-text": (WARNING, "YAML drops the {} from the # on", _QUOTE),
     "near-miss-name": (WARNING, "nothing loads from here", "rename it to {}"),
+    "not-checked": (
+        WARNING,
+        "not all of it was searched for invisible characters: {}",
+        "read it yourself",
+    ),
     "hidden-folder": (WARNING, "the hidden folder {} is not searched", "drop the dot to load it"),
     "spec-name": (
         WARNING,
@@ -186,7 +198,11 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
         "uses may be missing, as this transcript was not read in full ({})",
         "if its agent is not still writing it, only a later --since leaves it out",
     ),
-    "no-semantic-extra": (WARNING, "the model is set up, but its libraries are missing", "{}"),
+    "no-semantic-extra": (
+        WARNING,
+        "the model is set up, but its libraries are missing",
+        INSTALL_SEMANTIC,
+    ),
     # Other agents.
     "other-agent": (WARNING, "no skills are in effect here", "{}"),
     "agents-differ": (WARNING, "{}", "choose with --agent"),

@@ -140,7 +140,7 @@ class Skill:
             return os.path.dirname(self.found_at)
         if not self.file.folder:
             return self.origin.path
-        return f"{self.origin.path}{os.sep}{self.file.folder}"
+        return f"{self.origin.path}/{self.file.folder}"
 
     @property
     def found_at(self) -> str:

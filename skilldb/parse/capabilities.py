@@ -58,6 +58,8 @@ def of_file(name: str, data: bytes, executable: bool, has_header: bool) -> set[s
         facts.update(_of_json(name, data))
     elif name.endswith("agents/openai.yaml") and b"mcp" in data:
         facts.update(_of_dependencies(name, data))
+    elif name.endswith(".toml") and b"!{" in data:  # In a command of Gemini CLI.
+        facts.add("shell")
 
     hosts = set(_HOST.findall(data))
     if hosts and (has_header or f"script:{name}" in facts or not is_binary(data)):

@@ -1,11 +1,10 @@
 """What a skill must be in order to be published: free of errors, with a fit name of its own."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.doctor import checkup, lint, specification
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes
@@ -42,7 +41,7 @@ def checked_skills(contents: dict[str, Contents], index_format: str) -> list[Che
         for inside, original in files.items():
             if inside.rpartition("/")[2] != SKILL_FILE:
                 continue
-            path = os.path.join(folder, inside)
+            path = diskpath.join(folder, inside)
             name, description = _name_and_description(original)
             _claim(name, path, files_by_name)
             if inside == SKILL_FILE:

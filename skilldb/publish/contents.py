@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import reason
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Entry
@@ -45,10 +45,10 @@ def contents_of(folders: list[str], rules: IgnoreRules) -> tuple[dict[str, Conte
                 f"{folder}: the skill is over the limit of {limits.WALKED_NAMES:,} "
                 "files and folders"
             )
-        paths = [os.path.join(folder, SKILL_FILE), *(entry.path for entry in supporting.files)]
+        paths = [diskpath.join(folder, SKILL_FILE), *(entry.path for entry in supporting.files)]
         contents[folder] = _checked_contents(folder, set(paths))
         for name in supporting.dependency_folders:
-            dependency_folders.append(os.path.join(folder, name))
+            dependency_folders.append(diskpath.join(folder, name))
     return contents, dependency_folders
 
 
@@ -89,13 +89,13 @@ def _copies(
 
     `followed` holds the links whose folders are being copied. Meeting one again is a loop.
     """
-    if not os.path.islink(path):
+    if not diskpath.islink(path):
         if not os.path.isfile(path):
             raise SkilldbError(f"{path}: not a regular file; remove it")
         yield copy, path
         return
 
-    target = os.path.realpath(path)
+    target = diskpath.realpath(path)
     if not within(target, skill):
         raise SkilldbError(f"{path}: the link leaves the skill; put a copy in its place")
     if not os.path.exists(path):
@@ -112,7 +112,7 @@ def _copies(
 
 
 def _published_path(path: str, skill: str) -> str:
-    inside = os.path.relpath(path, skill).replace(os.sep, "/")
+    inside = diskpath.relpath(path, skill)
     if any(len(part) > _LONGEST_FILE_NAME for part in os.fsencode(inside).split(b"/")):
         raise SkilldbError(f"{path}: a name is over {_LONGEST_FILE_NAME} bytes; shorten it")
     try:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import reason
 from skilldb.git.ignore import IgnoreRules
@@ -37,7 +38,7 @@ def publish(query: Query, out: StrPath, index_format: str) -> Published:
         )
     if not os.fspath(out):
         raise SkilldbError("the output folder's name is empty")
-    folder = os.path.realpath(absolute(out))
+    folder = diskpath.realpath(absolute(out))
     try:
         return _publish(query, folder, index_format)
     except OSError as error:
@@ -61,7 +62,8 @@ def _publish(query: Query, out: str, index_format: str) -> Published:
     contents, dependency_folders = contents_of(folders, rules)
     skills = checks.checked_skills(contents, index_format)
 
-    with tempfile.TemporaryDirectory(prefix="skilldb-") as draft:
+    with tempfile.TemporaryDirectory(prefix="skilldb-") as scratch:
+        draft = diskpath.slashed(scratch)
         site.build(skills, index_format, draft)
         written, removed = destination.update(out, draft)
     names = [skill.name for skill in skills]

@@ -1,8 +1,8 @@
 """The file in which a site notes what was published, so that nothing else is ever removed."""
 
 import json
-import os
 
+from skilldb import diskpath
 from skilldb.errors import SkilldbError
 from skilldb.fs.writing import replace_file
 
@@ -14,7 +14,7 @@ Record = dict[str, list[str]]
 
 
 def read(out: str) -> Record:
-    path = os.path.join(out, RECORD_FILE)
+    path = diskpath.join(out, RECORD_FILE)
     try:
         with open(path, "rb") as file:
             stored = json.load(file)
@@ -32,7 +32,7 @@ def read(out: str) -> Record:
 
 def write(out: str, record: Record) -> None:
     text = json.dumps({_VERSION_KEY: _VERSION, "files": record}, indent=2, sort_keys=True)
-    replace_file(os.path.join(out, RECORD_FILE), f"{text}\n".encode(), 0o644)
+    replace_file(diskpath.join(out, RECORD_FILE), f"{text}\n".encode(), 0o644)
 
 
 def _is_list_of_text(value: object) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 
+from skilldb import diskpath
 from skilldb.errors import SkilldbError
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
 from skilldb.git.ignore import IgnoreRules
@@ -28,7 +29,7 @@ class Selection:
 
         real_folders = set()
         for folder in _outermost(wanted):
-            real = os.path.realpath(folder)
+            real = diskpath.realpath(folder)
             self._require_near(folder, real)
             real_folders.add(real)
         left_out = sorted(os.path.dirname(file) for file in unwanted)
@@ -43,7 +44,7 @@ class Selection:
             if not roots:
                 continue
             root = max(roots, key=len)  # A hidden folder counts if --dir names it.
-            parts = os.path.relpath(path, root).split(os.sep)
+            parts = diskpath.relpath(path, root).split("/")
             if any(part.startswith(".") or part in DEPENDENCY_FOLDERS for part in parts):
                 found.add(path)
             else:
@@ -51,7 +52,7 @@ class Selection:
 
         # The rules exempt a skill that is ignored as a whole. Here that is the very question, so
         # the paths are asked about as files of the root folder, and not of their skills.
-        asked = {(os.sep, step) for each in steps.values() for step in each}
+        asked = {("/", step) for each in steps.values() for step in each}
         ignored = {step for _, step in self._rules.ignored(asked)}
         require_git_answered(self._rules)
         found.update(path for path in steps if not ignored.isdisjoint(steps[path]))
@@ -75,11 +76,11 @@ def require_git_answered(rules: IgnoreRules) -> None:
 
 def _links_and_end(path: str, root: str) -> list[str]:
     """Where the path and each link on the way to it really lie. Git cannot see through links."""
-    links = [step for step in upward(path)[1:] if within(step, root) and os.path.islink(step)]
+    links = [step for step in upward(path)[1:] if within(step, root) and diskpath.islink(step)]
     places = []
     for step in [*links, path]:
         parent, name = os.path.split(step)
-        places.append(os.path.join(os.path.realpath(parent), name))
+        places.append(diskpath.join(diskpath.realpath(parent), name))
     return places
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.fs.reading import hash_file, sha256
 from skilldb.fs.skill_files import Disk, Entry, walk
 from skilldb.paths import native, portable
@@ -48,7 +49,7 @@ def checked_path(path: str) -> str:
 
 def on_disk(folder: str, path: str) -> str:
     """Where a name or path that a server gave lies below `folder`."""
-    return os.path.join(folder, native(path))
+    return diskpath.join(folder, native(path))
 
 
 def contents(folder: str) -> CachedFiles:
@@ -79,7 +80,7 @@ def version_of(files: CachedFiles) -> str:
 
 def is_intact(folder: str) -> bool:
     """Whether the folder's files still have the hash that the folder is named after."""
-    if os.path.islink(folder):
+    if diskpath.islink(folder):
         return False
     try:
         files = contents(folder)
@@ -111,7 +112,7 @@ def staging(source: str) -> Iterator[str]:
     import tempfile
 
     os.makedirs(source, mode=0o700, exist_ok=True)
-    folder = tempfile.mkdtemp(prefix=STAGING, dir=source)
+    folder = diskpath.slashed(tempfile.mkdtemp(prefix=STAGING, dir=source))
     try:
         yield folder
     finally:
@@ -123,7 +124,7 @@ def publish(staged: str, target: str) -> None:
     if is_intact(target):
         return
     parent = os.path.dirname(target)
-    if os.path.islink(parent):
+    if diskpath.islink(parent):
         os.unlink(parent)
     os.makedirs(parent, exist_ok=True)
     # Checked again, as another process may have published it in the meantime.

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_EXCEPTION, wait
 from functools import partial
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.model.layout import SKILL_FILE
 from skilldb.remote import cache
 from skilldb.remote.budget import Budget
@@ -29,14 +29,14 @@ class Downloader(NamedTuple):
     def entry(self, offer: Offer, held: CachedEntry | None) -> CachedEntry:
         """Bring one entry up to date. `held` is its intact version in the cache, if any."""
         with cache.staging(self.source) as scratch:
-            staged = os.path.join(scratch, "skill")
+            staged = diskpath.join(scratch, "skill")
             if offer.type == "files":
                 return self._from_files(offer, held, staged)
             if offer.type == "archive":
                 response = self._get_archive(offer, scratch, staged)
             else:
                 url = resolve(self.index_url, offer.url)
-                response = self._get(url, os.path.join(staged, SKILL_FILE), _skill_budget(), None)
+                response = self._get(url, diskpath.join(staged, SKILL_FILE), _skill_budget(), None)
                 _check_digest(offer, response)
             return self._publish(offer, staged, response, {})
 
@@ -121,7 +121,7 @@ class Downloader(NamedTuple):
         from skilldb.remote.archive import unpack
 
         url = resolve(self.index_url, offer.url)
-        path = os.path.join(scratch, "archive")
+        path = diskpath.join(scratch, "archive")
         with open(path, "wb") as file:
             answer = self.client.get(url, file, _skill_budget(), None, decode=False)
         response = answer.response
@@ -130,7 +130,7 @@ class Downloader(NamedTuple):
         # compress it again. Only the digest tells which, so try the bytes as sent first.
         encoding = answer.headers.get("Content-Encoding")
         if encoding and not _has_digest(offer, response):
-            decoded_path = os.path.join(scratch, "decoded")
+            decoded_path = diskpath.join(scratch, "decoded")
             with open(path, "rb") as body, open(decoded_path, "wb") as decoded:
                 sha256, size = decode_body(body, encoding, decoded, _skill_budget())
             path = decoded_path

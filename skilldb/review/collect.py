@@ -7,7 +7,7 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from skilldb import agents
+from skilldb import agents, diskpath
 from skilldb.changes import capabilities
 from skilldb.changes.manifest import Manifest, Winners, add_winners, item_of, key_of
 from skilldb.fs.skill_files import list_files
@@ -63,7 +63,7 @@ def collect(
     with TemporaryDirectory(prefix="skilldb-") as home, closing(Store()) as store:
         context = Context(
             tree.root,
-            home,
+            diskpath.realpath(home),
             env,
             no_home=True,
             offline=offline,

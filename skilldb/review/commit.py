@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.git.blobs import read_blobs
 from skilldb.git.partial import Supply
@@ -40,7 +40,7 @@ class CommitTree(Tree):
         for path, data in self.read_exact(links, _LINK_TARGET_BYTES):
             self.links[path] = os.fsdecode(data)
 
-        os.makedirs(os.path.join(root, ".git"))  # Marks the top of the repository for discovery.
+        os.makedirs(diskpath.join(root, ".git"))  # Marks the top of the repository for discovery.
         for path, target in self.links.items():
             if destination := self._prepare_destination(path):
                 with suppress(OSError, ValueError):
@@ -92,10 +92,10 @@ class CommitTree(Tree):
         """
         if _UNSAFE_PATH.search(path):
             return None
-        destination = os.path.join(self.root, path)
+        destination = diskpath.join(self.root, path)
         folder = os.path.dirname(destination)
         try:
-            if self.links and os.path.realpath(folder) != folder:
+            if self.links and diskpath.realpath(folder) != folder:
                 return None
             os.makedirs(folder, exist_ok=True)
         except OSError:

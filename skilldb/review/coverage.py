@@ -9,9 +9,11 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
+from skilldb import diskpath
 from skilldb.errors import ConfigError
 from skilldb.model.layout import PROJECT_FILE, folder_of, is_skill_file
-from skilldb.parse.formats import dig, read_json
+from skilldb.parse.formats import read_json
+from skilldb.parse.marketplace import local_plugins
 from skilldb.paths import native
 from skilldb.review import LOCK_FILE
 from skilldb.review.path_shapes import MARKERS, Shapes
@@ -23,6 +25,8 @@ _COMPONENTS = (
     *("skills", "commands", "agents", "hooks", "output-styles", "monitors", "bin"),
     *(".mcp.json", ".lsp.json", "settings.json", "hooks.json", "mcp.json"),
 )
+# An agent's header can give it a permission of its own, by name or by a wildcard.
+_MAY_RULE_SKILLS = re.compile(rb"""skill|permission|[*?]\w*["']?\s*:""")
 _NAMED_FILE = re.compile(rb"""PLUGIN_ROOT\}?\\?["']?/([^\s"'`\\;|&<>(),]+)""")
 
 
@@ -44,7 +48,7 @@ class Coverage:
         for path in shapes.dot_names:
             self._cover_agent_link(path)
         for path, data in tree.read(shapes.agent_files):
-            if b"skill" in data:  # Its header can give that agent a permission of its own.
+            if _MAY_RULE_SKILLS.search(data):
                 self._cover(path)
         for path in shapes.plugin_folders:
             self._cover_plugins(path)
@@ -119,11 +123,8 @@ class Coverage:
             if path.endswith("/plugin.json"):
                 self._cover_plugin(home, manifest)
                 continue
-            base = dig(manifest, "metadata", "pluginRoot", of=str) or ""
-            for entry in dig(manifest, "plugins", of=list) or ():
-                source = dig(entry, "source", of=str) or dig(entry, "source", "path", of=str)
-                for start in {"", base} if source else ():
-                    self._cover_plugin(_joined(home, start, source), entry)
+            for source, entry in local_plugins(manifest):
+                self._cover_plugin(_joined(home, source), entry)
 
     def _cover_plugin(self, folder: str, manifest: dict[str, Any]) -> None:
         self._cover(folder)
@@ -159,5 +160,5 @@ def _paths_in(value: Any) -> Iterator[str]:
 
 
 def _joined(*parts: str) -> str:
-    path = os.path.normpath(os.path.join("", *parts)).lstrip("/")
+    path = diskpath.normpath(diskpath.join("", *parts)).lstrip("/")
     return "" if path == "." else path

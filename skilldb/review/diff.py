@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from tempfile import TemporaryDirectory
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.changes.differences import Difference, compare, gains_first
 from skilldb.changes.manifest import Manifest
 from skilldb.errors import ConfigError, SkilldbError
@@ -47,7 +47,7 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
             edited = pool.submit(uncommitted.changed_paths, git)
         supply = Supply(git, commits, query.context.offline)
         trees = commits._replace(new=uncommitted.write_tree(git, scratch)) if worktree else commits
-        old, new, selection = _check_out(git, supply, trees, os.path.realpath(scratch))
+        old, new, selection = _check_out(git, supply, trees, diskpath.realpath(scratch))
         try:
             before, after = _manifests(old, new, selection)
         except ConfigError as error:
@@ -91,8 +91,8 @@ def _check_out(
     old_blobs, new_blobs, changed = list_commits(git, *trees)
     if supply.missing:
         supply.prefetch(worth_fetching(old_blobs, changed) | worth_fetching(new_blobs, changed))
-    old = CommitTree(os.path.join(scratch, "old"), git, supply, old_blobs)
-    new = CommitTree(os.path.join(scratch, "new"), git, supply, new_blobs)
+    old = CommitTree(diskpath.join(scratch, "old"), git, supply, old_blobs)
+    new = CommitTree(diskpath.join(scratch, "new"), git, supply, new_blobs)
 
     submodules = dict.fromkeys(changed & (old.submodules | new.submodules), _SUBMODULE_FIX)
     selection = select(old, new, changed)

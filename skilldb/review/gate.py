@@ -2,7 +2,6 @@
 
 Neither opens the user's database."""
 
-import os
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
@@ -10,7 +9,7 @@ from importlib import import_module
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from skilldb import agents, limits
+from skilldb import agents, diskpath, limits
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent
 from skilldb.changes.differences import Difference, compare, gains_first
@@ -127,7 +126,7 @@ def _carry_file(old: Manifest, new: Manifest, path: str) -> None:
 def lock(query: Query) -> Locked:
     """Write the lock, unless it is up to date."""
     root = repository_root(query.context)
-    path = os.path.join(root, LOCK_FILE)
+    path = diskpath.join(root, LOCK_FILE)
     old_text = ""
     with _listing(root, query.context) as checkout:
         with suppress(OSError):
@@ -172,7 +171,7 @@ def verify(query: Query, local: bool) -> list[Difference]:
     """How the working tree differs from the lock. `local` adds the user's displacing skills."""
     root = repository_root(query.context)
     with _listing(root, query.context) as checkout:
-        version, old = lockfile.read(os.path.join(root, LOCK_FILE))
+        version, old = lockfile.read(diskpath.join(root, LOCK_FILE))
         locked_urls: set[str] = set()
         for keys in old.configs.values():
             locked_urls.update(keys.get("url_ids", ()))

@@ -8,7 +8,7 @@ import os
 import re
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.git.trees import LINK, SUBMODULE, Blob
 from skilldb.model.layout import PROJECT_FILE, SKILL_FILE, folder_of, is_skill_file, name_by_path
 from skilldb.parse.formats import PLACEHOLDER
@@ -106,7 +106,7 @@ def may_matter(tree: CommitTree, path: str) -> bool:
     if shapes.loaded_folders or shapes.plugin_folders:
         return True
     above = {*upward(folder_of(path)), ""}
-    signs = [os.path.join(folder, SKILL_FILE) for folder in above]
+    signs = [diskpath.join(folder, SKILL_FILE) for folder in above]
     signs += [f"{folder}/.claude-plugin/plugin.json" for folder in above]
     targets = {tree.resolve(link) for link in tree.links if is_config(folder_of(folder_of(link)))}
     return any(map(tree.has_file, signs)) or not targets.isdisjoint({path, *above} - {""})
@@ -178,6 +178,6 @@ def _included_files(tree: CommitTree, configs: set[str]) -> set[str]:
         text, _ = decode(data)
         for kind, name in re.findall(PLACEHOLDER, text):
             if kind == "file":
-                path = os.path.normpath(os.path.join(folder_of(config), name))
+                path = diskpath.normpath(diskpath.join(folder_of(config), name))
                 included.add(tree.resolve(path) or "")
     return included

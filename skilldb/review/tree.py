@@ -73,7 +73,7 @@ class Tree(ABC):
         """An absolute path as the lock writes it."""
         if path == self.root:
             return ROOT
-        return path.removeprefix(self.root + os.sep).replace(os.sep, "/")
+        return path.removeprefix(self.root + "/")
 
     def resolve(self, path: str, hops: int = _LINK_HOPS) -> str | None:
         """The real path, by the links that git has. OUTSIDE if they leave, None if they loop."""

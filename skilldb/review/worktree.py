@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.fs.parallel import share
 from skilldb.fs.reading import ABSENT, TooLargeError, hash_file, read_bytes, reason
 from skilldb.fs.skill_files import Files, FileState
@@ -54,7 +54,7 @@ class Worktree(Tree):
 
     def link(self, path: str) -> str | None:
         if stat.S_ISLNK(self._mode(path)):
-            return os.readlink(f"{self.root}/{path}")
+            return diskpath.readlink(f"{self.root}/{path}")
         return None
 
     def exists(self, path: str) -> bool:

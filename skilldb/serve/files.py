@@ -9,7 +9,7 @@ import os
 from functools import lru_cache
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.errors import NotFoundError
 from skilldb.fs.reading import read_bytes, reason
 from skilldb.fs.skill_files import Entry
@@ -36,9 +36,9 @@ def _guarded_paths(resolution: Answer) -> frozenset[str]:
     paths = set(resolution.denied_folders)
     for skill in resolution.candidates:
         if skill.permission == "ask":
-            paths.add(os.path.realpath(skill.whole))
+            paths.add(diskpath.realpath(skill.whole))
         if skill.permission != "allow":
-            paths.add(os.path.realpath(skill.location))
+            paths.add(diskpath.realpath(skill.location))
     return frozenset(paths)
 
 
@@ -54,14 +54,14 @@ class ServedSkill:
 
     def __init__(self, resolution: Answer, skill: Skill) -> None:
         self.skill = skill
-        self.folder = os.path.realpath(skill.directory)
+        self.folder = diskpath.realpath(skill.directory)
         self._resolution = resolution
 
     def read(self, path: str) -> bytes:
         """One file, by its path in the skill. Raises NotFoundError if it is not served."""
         real = self._real_file(path)
         # SKILL.md is always served, even if it is ignored or is a link that leaves the folder.
-        if real and os.path.normpath(path) != SKILL_FILE:
+        if real and diskpath.normpath(path) != SKILL_FILE:
             rules = IgnoreRules(self._resolution.context.env, fail_closed=True)
             ignored = rules.ignored(self._steps(path, real))
             if rules.failures:
@@ -87,11 +87,11 @@ class ServedSkill:
         """The file behind a path, if it passes every test that needs no git."""
         if "\0" in path or os.path.isabs(path):
             return None
-        path = os.path.normpath(path)
+        path = diskpath.normpath(path)
         if self.skill.is_single_file:  # A command is served as a SKILL.md with nothing beside it.
             return self.skill.real if path == SKILL_FILE else None
-        named = os.path.join(self.folder, path)
-        real = os.path.realpath(named)
+        named = diskpath.join(self.folder, path)
+        real = diskpath.realpath(named)
         if path != SKILL_FILE and (self.is_withheld(named) or self.is_withheld(real)):
             return None
         return real if os.path.isfile(real) else None
@@ -116,11 +116,11 @@ class ServedSkill:
         The folders count too, as one of them may be an ignored repository with rules of its own.
         """
         steps = set(self._below_folder(real))
-        named = os.path.normpath(os.path.join(self.folder, path))
+        named = diskpath.normpath(diskpath.join(self.folder, path))
         for step in self._below_folder(named):
             parent, name = os.path.split(step)
             # Git refuses a path that goes through a link.
-            steps.add(os.path.join(os.path.realpath(parent), name))
+            steps.add(diskpath.join(diskpath.realpath(parent), name))
         return {(self.folder, step) for step in steps}
 
     def file_list(self, found: SupportingFiles, rules: IgnoreRules, most: int) -> FileList:

@@ -2,6 +2,7 @@
 
 import os
 
+from skilldb import diskpath
 from skilldb.paths import StrPath, physical
 
 _DELETED = " (deleted)"
@@ -14,18 +15,18 @@ def lasting_folder(cwd: StrPath | None) -> str:
     stays in the deleted one for good, but its path leads to the new one.
     """
     try:
-        os.getcwd()
+        diskpath.getcwd()
     except FileNotFoundError:
         former = _former_working_directory()
         given = os.fspath(cwd or "")
         if former and not os.path.isabs(given):
-            return os.path.realpath(os.path.join(former, given))
+            return diskpath.realpath(diskpath.join(former, given))
     return physical(cwd)
 
 
 def _former_working_directory() -> str | None:
     """Linux remembers the path. Elsewhere it is unknown, as $PWD may be some parent process's."""
     try:
-        return os.readlink("/proc/self/cwd").removesuffix(_DELETED)
+        return diskpath.readlink("/proc/self/cwd").removesuffix(_DELETED)
     except OSError:
         return None

@@ -3,14 +3,15 @@
 import os
 from importlib.util import find_spec
 
+from skilldb import diskpath
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import read_bytes, reason, sha256
 from skilldb.fs.writing import replace_file
 from skilldb.model.context import Context
+from skilldb.model.problems import INSTALL_SEMANTIC
 
 NAME = "all-MiniLM-L6-v2"
 NETWORK, TOKENIZER = "model_quantized.onnx", "tokenizer.json"
-INSTALL_HINT = 'run `pip install ".[semantic]"` in a clone'
 _HUB, _REPOSITORY = "https://huggingface.co", f"Xenova/{NAME}/resolve/main"
 # The network comes last, so that its presence shows the set-up to be whole.
 PINNED = {
@@ -22,11 +23,11 @@ _TIMEOUT_SECONDS = 60
 
 
 def folder_for(context: Context) -> str:
-    return os.path.join(context.xdg("XDG_DATA_HOME", ".local/share"), "skilldb", NAME)
+    return diskpath.join(context.xdg("XDG_DATA_HOME", ".local/share"), "skilldb", NAME)
 
 
 def is_set_up(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, NETWORK))
+    return os.path.exists(diskpath.join(folder, NETWORK))
 
 
 def has_extra() -> bool:
@@ -36,12 +37,12 @@ def has_extra() -> bool:
 def set_up(context: Context, source: str | None) -> str:
     """Copy the files from a folder, or else download them. Returns where they now are."""
     if not has_extra():
-        raise SkilldbError(f"search by meaning needs an extra: {INSTALL_HINT}")
+        raise SkilldbError(f"search by meaning needs an extra: {INSTALL_SEMANTIC}")
     folder = folder_for(context)
     checked = {}
     for path, digest in PINNED.items():
         name = os.path.basename(path)
-        if source is None and _is_there(os.path.join(folder, name), digest):
+        if source is None and _is_there(diskpath.join(folder, name), digest):
             continue
         place, data = _from_folder(source, path) if source else _downloaded(context, path)
         if sha256(data) != digest:
@@ -49,7 +50,7 @@ def set_up(context: Context, source: str | None) -> str:
         checked[name] = data
     os.makedirs(folder, exist_ok=True)
     for name, data in checked.items():
-        replace_file(os.path.join(folder, name), data)
+        replace_file(diskpath.join(folder, name), data)
     return folder
 
 
@@ -62,9 +63,9 @@ def _is_there(file: str, digest: str) -> bool:
 
 def _from_folder(folder: str, path: str) -> tuple[str, bytes]:
     """The folder may be a clone of the model's repository, or hold just the two files."""
-    file = os.path.join(folder, path)
+    file = diskpath.join(folder, path)
     if not os.path.exists(file):
-        file = os.path.join(folder, os.path.basename(path))
+        file = diskpath.join(folder, os.path.basename(path))
     try:
         return file, read_bytes(file, _LARGEST_BYTES)
     except OSError as error:

@@ -72,7 +72,7 @@ class Searcher(NamedTuple):
         try:
             from skilldb.serve.semantic import model_in
         except ImportError:
-            self.store.warn(problem("no-semantic-extra", folder, 0, model_files.INSTALL_HINT))
+            self.store.warn(problem("no-semantic-extra", folder))
             return by_words
         return _fused(by_words, model_in(folder).cosines(database, skills, query, self.progress))
 

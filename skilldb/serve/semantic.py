@@ -1,7 +1,6 @@
 """How near in meaning a query is to each skill's name and description."""
 
 import base64
-import os
 from collections.abc import Callable
 from functools import cache
 
@@ -10,6 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from skilldb import diskpath
 from skilldb.errors import SkilldbError
 from skilldb.fs.reading import sha256
 from skilldb.model.skill import Skill
@@ -29,9 +29,9 @@ _MOST_REMEMBERED = 50_000
 class Model:
     def __init__(self, folder: str) -> None:
         try:
-            network = os.path.join(folder, NETWORK)
+            network = diskpath.join(folder, NETWORK)
             self._session = onnxruntime.InferenceSession(network, None, ["CPUExecutionProvider"])
-            self._tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER)).compile()
+            self._tokenizer = Tokenizer.from_file(diskpath.join(folder, TOKENIZER)).compile()
         except Exception:  # Neither library has a type of its own for this.
             raise SkilldbError(
                 f"{folder}: the model is damaged; run `skilldb search --setup`"

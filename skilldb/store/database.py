@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
+from skilldb import diskpath
 from skilldb.errors import DamagedDatabaseError, DatabaseError, SkilldbError
 
 if TYPE_CHECKING:
@@ -150,7 +151,7 @@ def connect(path: str) -> Database:
             os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
             # Closing a file drops this process's SQLite locks on it, so only a new one is opened.
             with suppress(FileExistsError):
-                os.close(os.open(os.path.realpath(path), os.O_CREAT | os.O_EXCL, 0o600))
+                os.close(os.open(diskpath.realpath(path), os.O_CREAT | os.O_EXCL, 0o600))
         if not os.path.isfile(path):
             raise foreign_file(path)
         return Database(path)

@@ -4,7 +4,6 @@ SQLite gives tables their pages in the order in which they are made. So the firs
 empty database also describes the old one, as it was created or as a VACUUM left it.
 """
 
-import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from contextlib import closing, contextmanager
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+from skilldb import diskpath
 from skilldb.store.database import Database, connect
 from skilldb.store.upgrade import PAGE_SIZE, revisions, upgrade
 
@@ -28,7 +28,7 @@ def with_schema(damaged: Database, file: BinaryIO) -> Iterator[Database]:
         yield damaged
         return
     with TemporaryDirectory(prefix="skilldb-") as scratch:
-        copy = os.path.join(scratch, "copy.db")
+        copy = diskpath.join(scratch, "copy.db")
         file.seek(0)
         with open(copy, "wb") as target:
             shutil.copyfileobj(file, target)
@@ -46,7 +46,7 @@ def _knows_its_tables(database: Database) -> bool:
 
 def _first_pages(scratch: str) -> Iterator[bytes]:
     for revision in revisions():
-        path = os.path.join(scratch, f"{revision}.db")
+        path = diskpath.join(scratch, f"{revision}.db")
         with closing(connect(path)) as empty:
             upgrade(empty, revision)
             yield _first_page(path)

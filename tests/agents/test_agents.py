@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from world import skill_text
+from world import needs_git, skill_text
 
 OTHERS = ("opencode", "codex", "gemini", "claude")
 
@@ -71,7 +71,7 @@ def test_why_names_the_file_that_disables_a_skill(world, agent, file, text):
     world.skill(f".{agent}/skills/a")
     setting = world.write(file, text)
     assert world.names(agent=agent) == []
-    assert str(setting) in world.ask("why", "a", agent=agent).candidates[0].reason
+    assert setting.as_posix() in world.ask("why", "a", agent=agent).candidates[0].reason
 
 
 def test_gemini_needs_trust(world):
@@ -129,6 +129,7 @@ def test_comparing_agents(world):
     assert finding.cause.endswith("but rejected by codex: the file has a byte order mark")
 
 
+@needs_git
 def test_agents_that_disagree_in_another_package_are_found_with_all(world):
     file = world.write("pkg/web/.agents/skills/a/SKILL.md", "\ufeff" + skill_text("a"))
     world.path("other").mkdir()
@@ -148,6 +149,7 @@ def test_what_an_agent_keeps_from_its_model_is_not_served(world):
     assert world.ask("prompt", agent="opencode").included == ["manual"]
 
 
+@needs_git
 def test_doctor_reports_any_agents_broken_config(world):
     world.write("opencode.json", "{bad")
     for agent, severity in (("opencode", "error"), ("0x0", "warning")):

@@ -4,7 +4,7 @@ import json
 import pickle
 
 import pytest
-from world import ROOT, skill_text
+from world import ROOT, needs_git, skill_text
 
 SECRET = "machine example.com password hunter2\n"
 READERS = ["claude", "codex", "copilot", "cursor", "opencode"]
@@ -108,6 +108,7 @@ def test_the_first_scan_for_all_takes_over_from_0x0(world):
     assert world.ask("scan") == []
 
 
+@needs_git
 def test_a_projects_url_is_not_fetched_for_an_agent_that_nobody_chose(world, server):
     server.publish({"r": {"SKILL.md": skill_text("r").encode()}})
     world.write("opencode.json", json.dumps({"skills": {"urls": [server.url]}}))
@@ -171,6 +172,7 @@ def test_dir_makes_folders_the_only_sources(world):
     assert "gone: not a folder" in world.run("--dir", "gone", "list", status=2).stderr
 
 
+@needs_git
 def test_cursor_searches_the_whole_repository_only_when_it_must(world):
     world.skill("pkg/.cursor/skills/far")
     assert (world.names(), world.names(cwd="pkg")) == ([], ["far"])

@@ -165,7 +165,7 @@ def test_the_model_gets_the_next_skill_if_the_winner_is_for_the_user(world):
     world.write(f"~/{SKILLS}/a/SKILL.md", header("disable-model-invocation: true"))
     runner_up = world.skill(f"{SKILLS}/a")
     assert world.folders(agent="claude") == [f"~/{SKILLS}/a"]
-    assert str(runner_up) in world.ask("prompt", agent="claude").text
+    assert runner_up.as_posix() in world.ask("prompt", agent="claude").text
     put(world, SETTINGS, skillOverrides={"a": "user-invocable-only"})
     assert offered(world) == []
 
@@ -223,7 +223,7 @@ def test_deny_outranks_ask_and_keeps_a_skill_out_of_the_prompt(world):
 @pytest.fixture
 def managed(world, monkeypatch):
     for module in (claude, settings):
-        monkeypatch.setattr(module, "MANAGED", str(world.path("~/managed")))
+        monkeypatch.setattr(module, "MANAGED", world.path("~/managed").as_posix())
     return "~/managed"
 
 

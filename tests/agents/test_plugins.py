@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from world import skill_text
+from world import needs_git, skill_text
 
 CODEX_CONFIG = "~/.codex/config.toml"
 CACHE = "~/.codex/plugins/cache/shop/kit"
@@ -102,6 +102,7 @@ def test_cursor_drops_only_a_duplicate_at_the_same_path(world):
     assert world.folders(agent="cursor") == [".agents/skills/group/a", ".cursor/skills/a"]
 
 
+@needs_git
 def test_cursor_skips_build_folders_and_packages_that_git_ignores(world):
     for path in (".cursor/skills/dist/a", ".codex/skills/imagegen", "pkg/.cursor/skills/b"):
         world.skill(path)

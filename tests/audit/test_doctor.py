@@ -1,6 +1,7 @@
 """What `doctor` looks at, what a repository may waive, and `--fix`."""
 
 import json
+import os
 
 import pytest
 from world import ROOT, skill_text
@@ -183,3 +184,31 @@ def test_fix_leaves_fixtures_and_unclear_files_alone(world):
     world.write("skills/latin/SKILL.md", COLON.encode() + b"caf\xe9")
     world.write("skills/stray/SKILL.md", COLON.replace("name: a", "name: a\nstray words"))
     assert world.ask("doctor_fix") == []
+
+
+@pytest.mark.parametrize(
+    ("path", "right"),
+    [
+        (".claude/foo/SKILL.md", ".claude/skills/foo/SKILL.md"),
+        (".copilot/skills/foo/SKILL.md", ".github/skills/foo/SKILL.md"),
+        (".claude/skills/foo/foo.md", "SKILL.md"),
+    ],
+)
+def test_a_skill_that_is_just_out_of_place(world, path, right):
+    world.write(path, "---\nname: foo\ndescription: Foo\n---\n")
+    assert [each.fix for each in world.ask("doctor")] == [f"rename it to {right}"]
+
+
+def test_a_skills_folder_that_is_a_broken_link_or_its_text(world):
+    world.link(".claude/skills", "../gone")
+    world.write(".cursor/skills", "../.agents/skills")
+    found = {world.short(each.path): each.code for each in world.ask("doctor")}
+    assert found == {".claude/skills": "dangling-link", ".cursor/skills": "source-is-file"}
+
+
+def test_a_supporting_file_that_is_too_large_to_check_is_named(world):
+    world.skill(".agents/skills/a")
+    for name in ("notes.md", "film.mp4"):
+        os.truncate(world.write(f".agents/skills/a/{name}", ""), 5 << 20)
+    (found,) = world.ask("doctor")
+    assert (found.code, world.short(found.path)) == ("not-checked", ".agents/skills/a/notes.md")

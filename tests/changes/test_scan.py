@@ -59,7 +59,7 @@ def test_all_finds_every_package_and_each_scope_keeps_its_news(world):
     world.skill(f"{ROOT}/one")
     assert [kind for kind, _, _ in scanned(world)] == ["added"]
     added, winner = world.ask("scan", all=True, cwd="two")
-    assert (added.kind, winner.packages) == ("added", [str(world.path("one"))])
+    assert (added.kind, winner.packages) == ("added", [world.path("one").as_posix()])
 
 
 def test_rehash_distrusts_stamps(world, settle):

@@ -1,6 +1,7 @@
-from world import ROOT
+from world import ROOT, not_on_windows
 
 
+@not_on_windows
 def test_rules_cover_every_loaded_folder_and_no_more(world):
     for folder in (f"{ROOT}/a", f"~/{ROOT}/a", f"{ROOT}/st*r"):
         world.skill(folder, "a")
@@ -11,6 +12,7 @@ def test_rules_cover_every_loaded_folder_and_no_more(world):
     ]
 
 
+@not_on_windows
 def test_check_compares_real_paths(world):
     world.skill(f"{ROOT}/a*", "a")
     world.link(f"{ROOT}/a*/out", world.home)

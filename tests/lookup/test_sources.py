@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from world import ROOT
+from world import ROOT, not_on_windows
 
 from skilldb import limits
 
@@ -52,6 +52,7 @@ def test_switches(world):
     assert world.names() == ["mine"]
 
 
+@not_on_windows
 def test_each_bad_entry_costs_only_itself_on_every_run(world, ordinary_user):
     for folder in ("good", ".hidden", "locked/inner", "caf\udce9"):
         world.skill(f"{ROOT}/{folder}", "good" if folder == "good" else "other")
@@ -74,6 +75,7 @@ def test_each_bad_entry_costs_only_itself_on_every_run(world, ordinary_user):
     world.path(f"{ROOT}/locked").chmod(0o755)
 
 
+@not_on_windows
 def test_a_repository_whose_own_path_is_odd(world):
     folder = "caf\udce9 ?#%"
     world.skill(f"{folder}/{ROOT}/a")

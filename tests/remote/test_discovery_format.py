@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from world import ROOT, skill_text
+from world import ROOT, not_on_windows, skill_text
 
 from skilldb import limits
 from skilldb.remote.listing import SCHEMA
@@ -57,6 +57,7 @@ def publish(server, data, schema=SCHEMA, **more):
 
 
 @pytest.mark.parametrize("pack", [tar, zipped])
+@not_on_windows
 def test_an_archive_is_unpacked_and_a_held_digest_is_not_requested(world, server, published, pack):
     publish(server, pack({"./SKILL.md": TEXT, "bin/run.sh": b"true"}), type="archive")
     script = Path(world.ask("get", "x").location).with_name("bin") / "run.sh"

@@ -112,3 +112,30 @@ def test_a_pattern_that_can_match_nothing_is_refused(world, pattern):
     with_header(world)
     world.write("skilldb.toml", f'[policy]\nforbid = ["{pattern}"]\n')
     assert f"no capability can match '{pattern}'" in world.run("doctor", status=2).stderr
+
+
+HOOKS = json.dumps({"hooks": {"Stop": [{"hooks": []}]}})
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("plug/commands/deep/x.md", "Run !`ls`\n"),
+        ("plug/agents/x.md", "---\nallowed-tools: Bash\n---\n"),
+        ("plug/more/x.md", "Run !`ls`\n"),
+        ("bare/hooks/hooks.json", HOOKS),
+        (".opencode/command/x.md", "Run !`ls`\n"),
+        (".cursor/commands/x.md", "Run !`ls`\n"),
+        (".gemini/commands/x.toml", 'prompt = "!{ls}"'),
+        ("apps/web/.claude/commands/x.md", "Run !`ls`\n"),
+        ("any/skill.md", "---\nallowed-tools: '*'\n---\n"),
+    ],
+)
+def test_a_policy_covers_what_no_agent_loads_here_today(world, path, content):
+    world.write("plug/.claude-plugin/plugin.json", '{"name": "p", "commands": "./more"}')
+    market = {"name": "m", "owner": {"name": "o"}, "plugins": [{"name": "b", "source": "./bare"}]}
+    world.write(".claude-plugin/marketplace.json", json.dumps(market))
+    world.write(path, content)
+    world.write("skilldb.toml", '[policy]\nforbid = ["shell", "hook:*", "tool:Bash(rm*"]\n')
+    found = [world.short(each.path) for each in world.ask("doctor") if each.code == "forbidden"]
+    assert found == [path]

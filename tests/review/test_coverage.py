@@ -256,3 +256,22 @@ def test_whenever_any_agents_skills_differ_the_gate_fails(world, seed):
         assert world.ask("verify") == []
         world.commit()
     assert caught > 3
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        (
+            "opencode.json",
+            '{"permission": {"*": "allow", "skill": "deny"}}',
+            '{"permission": {"skill": "deny", "*": "allow"}}',
+        ),
+        ("opencode.json", '{"default_agent": "plan"}', '{"default_agent": "build"}'),
+        (".opencode/agent/a.md", '---\npermission:\n  "*": deny\n---\n', "Free.\n"),
+    ],
+)
+def test_a_rule_that_reaches_skills_without_naming_them(world, path, before, after):
+    world.write(path, before)
+    world.run("lock")
+    world.write(path, after)
+    assert path in world.run("verify", status=1).stdout

@@ -4,9 +4,9 @@
 it makes of one file.
 """
 
-import os
 from functools import partial
 
+from skilldb import diskpath
 from skilldb.agents.claude import skills
 from skilldb.agents.claude.plugins import Plugins
 from skilldb.agents.claude.settings import MANAGED, Settings
@@ -43,7 +43,7 @@ def _config_folders(
 
 
 def home_of(context: Context) -> str:
-    return context.variable_path("CLAUDE_CONFIG_DIR") or os.path.join(context.home, ".claude")
+    return context.variable_path("CLAUDE_CONFIG_DIR") or diskpath.join(context.home, ".claude")
 
 
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:

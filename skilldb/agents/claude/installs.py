@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from skilldb import diskpath
 from skilldb.agents.claude import home_of
 from skilldb.agents.installs import InstalledPlugin, RecordReader, cached_versions
 from skilldb.agents.marketplace import catalogue_of, located, source_named
@@ -12,7 +13,7 @@ from skilldb.parse.formats import dig
 
 
 def plugins_folder(context: Context) -> str:
-    return os.path.join(home_of(context), "plugins")
+    return diskpath.join(home_of(context), "plugins")
 
 
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
@@ -20,7 +21,7 @@ def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlug
     known = records.read(f"{plugins_folder(context)}/known_marketplaces.json")
     catalogues: dict[str, dict[str, Any]] = {}
     recorded = records.entries(file, "plugins", dict)
-    cached = cached_versions(os.path.join(plugins_folder(context), "cache"))
+    cached = cached_versions(diskpath.join(plugins_folder(context), "cache"))
     for plugin in dict.fromkeys([*recorded, *(f"{name}@{market}" for market, name in cached)]):
         name, _, market = plugin.partition("@")
         installs, left = recorded.get(plugin, []), cached.get((market, name), [])

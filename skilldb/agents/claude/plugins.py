@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.agents.claude.plugin_contents import (
     MANIFEST_FOLDER,
     has_bad_path,
@@ -229,7 +230,9 @@ class Plugins:
             return True
         folder = self._context.variable_path("CLAUDE_CONFIG_DIR") or self._context.home
         keys = self._config.keys(f"{folder}/.claude.json", _read_trust) or {}
-        return self._main_root() in keys.get("_trusted", ())
+        return os.path.normcase(self._main_root()) in map(
+            os.path.normcase, keys.get("_trusted", ())
+        )
 
     # The rest is for `why`.
 
@@ -264,7 +267,7 @@ class Plugins:
         if not within(file, folder):
             cause = f"it is in another copy of the plugin {plugin}; the one in use is {folder}"
             return Reason("other-version", cause, _run(f"update {plugin}"))
-        relative = "./" + os.path.relpath(os.path.dirname(file), folder)
+        relative = "./" + diskpath.relpath(os.path.dirname(file), folder)
         manifest = f"{folder}/{MANIFEST_FOLDER}/plugin.json"
         cause = f"the plugin {plugin} does not list it"
         if not marketplace.is_local:
@@ -278,7 +281,7 @@ class Plugins:
     def _owner(self, file: str) -> str | None:
         """The plugin that a file belongs to. Of several in one folder, the one that lists it."""
         if within(file, f"{self.folder}/cache"):
-            market, _, rest = os.path.relpath(file, f"{self.folder}/cache").partition("/")
+            market, _, rest = diskpath.relpath(file, f"{self.folder}/cache").partition("/")
             return f"{rest.partition('/')[0]}@{market}"
         owners = []
         for market, marketplace in self._marketplaces().items():

@@ -6,6 +6,7 @@ from typing import Any
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import PermissionRules
 from skilldb.agents.marketplace import declared_sources, local_marketplaces
+from skilldb.agents.system_folders import on_this_system
 from skilldb.errors import ConfigError
 from skilldb.model.context import Context
 from skilldb.model.fix import USER_ONLY, Fix, Reason, by_hand
@@ -14,7 +15,11 @@ from skilldb.model.skill import Permission, Skill
 from skilldb.model.source import Keys
 from skilldb.parse.formats import dig, present, read_json, require_types
 
-MANAGED = "/etc/claude-code"
+MANAGED = on_this_system(
+    linux="/etc/claude-code",
+    macos="/Library/Application Support/ClaudeCode",
+    windows="C:/Program Files/ClaudeCode",
+)
 
 _OVERRIDES = ("on", "name-only", "user-invocable-only", "off")
 _SAFEGUARDS = ("disableSkillShellExecution", "disableAllHooks", "disableBundledSkills")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from skilldb import diskpath
 from skilldb.agents.claude import home_of
 from skilldb.agents.transcripts import LineReader, Use, required, time_of
 from skilldb.model.context import Context
@@ -17,7 +18,7 @@ _PATIENCE = 200  # A call with no answer within so many records was interrupted.
 
 
 def places(context: Context) -> list[tuple[str, str]]:
-    return [(os.path.join(home_of(context), "projects"), "**/*.jsonl*")]
+    return [(diskpath.join(home_of(context), "projects"), "**/*.jsonl*")]
 
 
 def _blocks(record: dict[str, Any]) -> list[Any]:
@@ -96,7 +97,7 @@ class Reader(LineReader):
         loaded = self.memory.setdefault("loaded", {})
         if base_folder:
             words, folder = base_folder[1], base_folder[2].strip()
-            file = os.path.join(folder, SKILL_FILE)
+            file = diskpath.join(folder, SKILL_FILE)
             # A command's own text may begin alike, and must not be stored.
             is_skill = words == " for this skill" or os.path.isfile(file)
             if is_skill and os.path.isabs(folder):

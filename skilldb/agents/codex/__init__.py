@@ -1,10 +1,12 @@
 """Codex, as of 0.177.4. `plugins` finds what its plugins add."""
 
-import os
+from os.path import normcase
 
+from skilldb import diskpath
 from skilldb.agents.codex.plugins import plugin_source, prefixes
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan
+from skilldb.agents.system_folders import PROGRAM_DATA, on_this_system
 from skilldb.errors import ConfigError
 from skilldb.model import faults
 from skilldb.model.context import Context
@@ -19,6 +21,9 @@ _NO_NAME = faults.mask("name-case")
 
 # What each [[skills.config]] table selects, a name or a real path, with its verdict.
 _Rules = dict[str, tuple[int, bool]]  # The table's position, and whether it enables.
+_SYSTEM = on_this_system(
+    linux="/etc/codex", macos="/etc/codex", windows=f"{PROGRAM_DATA}/OpenAI/Codex"
+)
 
 
 def _read_config(path: str, data: bytes) -> Keys:
@@ -68,7 +73,7 @@ def _sources(context: Context, home: str, walk: list[str]) -> list[Source]:
     kinds: dict[str, SourceKind] = {}
     for folder in walk:
         kinds |= {f"{folder}/.codex": "project", f"{folder}/.agents": "project"}
-    kinds |= {home: "home", f"{context.home}/.agents": "home", "/etc/codex": "system"}
+    kinds |= {home: "home", f"{context.home}/.agents": "home", _SYSTEM: "system"}
     sources = []
     for folder, kind in reversed(kinds.items()):
         if kind == "project" or not context.no_home:
@@ -77,7 +82,7 @@ def _sources(context: Context, home: str, walk: list[str]) -> list[Source]:
 
 
 def home_of(context: Context) -> str:
-    return context.variable_path("CODEX_HOME") or os.path.join(context.home, ".codex")
+    return context.variable_path("CODEX_HOME") or diskpath.join(context.home, ".codex")
 
 
 def _walk(config: ConfigReader, context: Context, user: Keys) -> list[str]:
@@ -87,13 +92,15 @@ def _walk(config: ConfigReader, context: Context, user: Keys) -> list[str]:
 
 def _layers(config: ConfigReader, context: Context) -> dict[str, Keys]:
     """The user's config file, and then those of the project that are trusted."""
-    user_file = os.path.join(home_of(context), "config.toml")
+    user_file = diskpath.join(home_of(context), "config.toml")
     user = {} if context.no_home else config.keys(user_file, _read_config) or {}
     layers = {user_file: user}
-    walk, trust = _walk(config, context, user), user.get("trust", {})
+    walk = _walk(config, context, user)
+    trust = {normcase(folder): level for folder, level in user.get("trust", {}).items()}
     for folder in reversed(walk):
         file = f"{folder}/.codex/config.toml"
-        is_trusted = context.no_home or trust.get(folder, trust.get(walk[-1])) == "trusted"
+        level = trust.get(normcase(folder), trust.get(normcase(walk[-1])))
+        is_trusted = context.no_home or level == "trusted"
         if is_trusted and file != user_file:
             layers[file] = config.keys(file, _read_config) or {}
     return layers
@@ -161,7 +168,7 @@ def _by_rule(file: str, rules: _Rules, skill: Skill) -> Reason | None:
 
 
 def _by_policy(config: ConfigReader, skill: Skill) -> Reason | None:
-    file = f"{skill.location.rpartition(os.sep)[0]}/agents/openai.yaml"
+    file = f"{skill.location.rpartition('/')[0]}/agents/openai.yaml"
     if not config.exists(file):
         return None
     policy = config.keys(file, _read_policy) or {}

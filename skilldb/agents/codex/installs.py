@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from skilldb import diskpath
 from skilldb.agents.codex import home_of
 from skilldb.agents.codex.plugins import version_order
 from skilldb.agents.installs import InstalledPlugin, RecordReader, cached_versions
@@ -12,23 +13,23 @@ from skilldb.parse.formats import dig, read_toml
 
 
 def plugins_folder(context: Context) -> str:
-    return os.path.join(home_of(context), "plugins")
+    return diskpath.join(home_of(context), "plugins")
 
 
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
     home = home_of(context)
-    versions = cached_versions(os.path.join(plugins_folder(context), "cache"))
+    versions = cached_versions(diskpath.join(plugins_folder(context), "cache"))
     if not versions:
         return
 
-    config_file = os.path.join(home, "config.toml")
+    config_file = diskpath.join(home, "config.toml")
     declared = dig(records.read(config_file, read_toml), "marketplaces")
     for (market, name), folders in sorted(versions.items()):
         record, source = config_file, dig(declared, market, "source", of=str)
-        clone = os.path.join(home, ".tmp", "marketplaces", market)
+        clone = diskpath.join(home, ".tmp", "marketplaces", market)
         if source and dig(declared, market, "source_type", of=str) == "local":
             clone = context.path(source)
-        receipt_file = os.path.join(clone, ".codex-marketplace-install.json")
+        receipt_file = diskpath.join(clone, ".codex-marketplace-install.json")
         receipt = records.read(receipt_file)
         if receipt:
             record, source = receipt_file, dig(receipt, "source", of=str) or source

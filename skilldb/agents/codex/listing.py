@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.agents.codex import home_of, listing_settings
 from skilldb.agents.listing import Line, Listed, Listing, Offer, positive, tokens_in
 from skilldb.model.layout import skill_path
@@ -74,7 +75,7 @@ def listing(offer: Offer) -> Listing:
 
 def _entries(offer: Offer) -> tuple[list[_Entry], str]:
     """The skills in order, and the table that says which folder each `rN` stands for."""
-    bundled = os.path.join(home_of(offer.plan.context), "skills", ".system")
+    bundled = diskpath.join(home_of(offer.plan.context), "skills", ".system")
     place_of = _placer(offer.skills)
     places = {bundled: 2, **{place_of(skill): _rank_of_place(skill) for skill in offer.skills}}
     short = {place: f"r{n}" for n, place in enumerate(sorted(places, key=places.__getitem__))}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from skilldb import diskpath
 from skilldb.agents.codex import home_of
 from skilldb.agents.transcripts import LineReader, Use, required, time_of
 from skilldb.model.context import Context
@@ -16,7 +17,7 @@ _INVOKED = re.compile(r"<skill>\s*<name>([^<\n]{1,200})</name>\s*<path>([^\n]+?S
 
 def places(context: Context) -> list[tuple[str, str]]:
     folders = ("sessions", "archived_sessions")
-    return [(os.path.join(home_of(context), folder), "**/rollout-*") for folder in folders]
+    return [(diskpath.join(home_of(context), folder), "**/rollout-*") for folder in folders]
 
 
 class Reader(LineReader):
@@ -49,8 +50,8 @@ class Reader(LineReader):
         cwd = _folder(dig(item, "cwd", of=str)) or self.memory.get("cwd")
         for command in dig(item, "parsed_cmd", of=list) or ():
             if dig(command, "type", of=str) == "read" and command.get("name") == SKILL_FILE:
-                path = os.path.join(cwd or "", required(dig(command, "path", of=str)))
-                path, at = os.path.normpath(path), required(time_of(record))
+                path = diskpath.join(cwd or "", required(dig(command, "path", of=str)))
+                path, at = diskpath.normpath(path), required(time_of(record))
                 if item.get("status") != "failed" or os.path.exists(path):
                     ids = (payload.get("turn_id") or at, item.get("id"), path)
                     yield Use(ids, at, cwd, name_by_path(path), path, "model")

@@ -4,8 +4,7 @@
 it makes of one file.
 """
 
-import os
-
+from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.copilot import skills
 from skilldb.agents.copilot.settings import layers_of
@@ -29,7 +28,7 @@ def _listed_sources(context: Context, root: str, layers: dict[str, Keys]) -> lis
     sources = []
     if not context.no_home:
         for entry in filter(None, context.env.get("COPILOT_SKILLS_DIRS", "").split(",")):
-            path = os.path.normpath(os.path.join(context.cwd, entry.strip()))
+            path = diskpath.normpath(diskpath.join(context.cwd, entry.strip()))
             sources.append(Source("env", path, path))
     # The project's local list replaces its shared one. What is left comes before the user's.
     of_project: list[str] = []
@@ -43,13 +42,13 @@ def _listed_sources(context: Context, root: str, layers: dict[str, Keys]) -> lis
         if folder := path_in(root, entry):  # It starts at the root, and may not leave it.
             sources.append(Source("path", folder, entry, reach=_REACH._replace(fence=root)))
     for entry in of_user:
-        folder = os.path.normpath(os.path.join(context.cwd, native(entry)))
+        folder = diskpath.normpath(diskpath.join(context.cwd, native(entry)))
         sources.append(Source("path", folder, entry))
     return sources
 
 
 def home_of(context: Context) -> str:
-    return context.variable_path("COPILOT_HOME") or os.path.join(context.home, ".copilot")
+    return context.variable_path("COPILOT_HOME") or diskpath.join(context.home, ".copilot")
 
 
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:

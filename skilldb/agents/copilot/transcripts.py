@@ -1,9 +1,9 @@
 """Copilot CLI's transcripts, which have an event for each use."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
+from skilldb import diskpath
 from skilldb.agents.copilot import home_of
 from skilldb.agents.transcripts import LineReader, Use, UseKind, required, time_of
 from skilldb.model.context import Context
@@ -13,7 +13,7 @@ _KINDS: dict[object, UseKind] = {"agent-invoked": "model", "user-invoked": "user
 
 
 def places(context: Context) -> list[tuple[str, str]]:
-    folder = os.path.join(home_of(context), "session-state")
+    folder = diskpath.join(home_of(context), "session-state")
     return [(folder, "*/events.jsonl"), (folder, "*.jsonl")]
 
 

@@ -5,8 +5,10 @@ trusted. Its settings can switch off single skills, or all of them."""
 
 import os
 
+from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource, header_or_folder_name
+from skilldb.agents.system_folders import on_this_system
 from skilldb.errors import ConfigError
 from skilldb.model import faults
 from skilldb.model.context import Context
@@ -18,6 +20,11 @@ from skilldb.parse.formats import dig, present, read_json
 from skilldb.paths import within
 
 _TO_DASHES = str.maketrans(dict.fromkeys(':\\/<>*?"|', "-"))
+_SYSTEM = on_this_system(
+    linux="/etc/gemini-cli",
+    macos="/Library/Application Support/GeminiCli",
+    windows="C:/ProgramData/gemini-cli",
+)
 
 
 def _read_settings(path: str, data: bytes) -> Keys:
@@ -86,7 +93,7 @@ def _distrust(config: ConfigReader, context: Context, home: str, settings: Keys)
 
 def _extension_sources(config: ConfigReader, context: Context, home: str) -> list[Source]:
     """The skills folder of each extension that is on in the working directory."""
-    root = os.path.join(home, "extensions")
+    root = diskpath.join(home, "extensions")
     sources = []
     enablement = config.keys(f"{root}/extension-enablement.json", _read_enablement) or {}
     for folder in config.folders_in(root):
@@ -97,7 +104,7 @@ def _extension_sources(config: ConfigReader, context: Context, home: str) -> lis
             continue
         rules = enablement.get("rules", {}).get(manifest["name"], [])
         if _is_enabled(rules, context.cwd):
-            sources.append(Source("plugin", os.path.join(folder, "skills"), folder, plugin=folder))
+            sources.append(Source("plugin", diskpath.join(folder, "skills"), folder, plugin=folder))
     return sources
 
 
@@ -110,7 +117,9 @@ def _is_enabled(rules: list[str], cwd: str) -> bool:
 
 
 def _covers(rule: str, cwd: str) -> bool:
-    folder = rule.rstrip("*").rstrip("/") or "/"
+    # Gemini CLI starts every rule with a slash, before a drive letter too.
+    folder = "/" + diskpath.slashed(rule).rstrip("*").strip("/")
+    cwd = "/" + cwd.lstrip("/")
     if rule.endswith("*"):
         return within(cwd, folder)
     return cwd == folder
@@ -119,15 +128,15 @@ def _covers(rule: str, cwd: str) -> bool:
 def _sources_in(kind: SourceKind, folder: str) -> list[Source]:
     sources = []
     for name in (".gemini", ".agents"):
-        config_folder = os.path.join(folder, name)
+        config_folder = diskpath.join(folder, name)
         sources.append(
-            Source(kind, os.path.join(config_folder, "skills"), config_folder, walk=HIDDEN)
+            Source(kind, diskpath.join(config_folder, "skills"), config_folder, walk=HIDDEN)
         )
     return sources
 
 
 def _system_file(context: Context, variable: str, name: str) -> str:
-    return context.variable_path(variable) or f"/etc/gemini-cli/{name}"
+    return context.variable_path(variable) or f"{_SYSTEM}/{name}"
 
 
 def _settings(config: ConfigReader, *files: str) -> dict[str, Keys]:
@@ -158,7 +167,7 @@ def _disabled_names(layers: dict[str, Keys]) -> dict[str, Reason]:
 
 
 def home_of(context: Context) -> str:
-    return os.path.join(context.variable_path("GEMINI_CLI_HOME") or context.home, ".gemini")
+    return diskpath.join(context.variable_path("GEMINI_CLI_HOME") or context.home, ".gemini")
 
 
 def _plan(config: ConfigReader, context: Context) -> SearchPlan:
@@ -185,7 +194,7 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
         project_sources = _sources_in("project", context.cwd)
         sources += [source._replace(deferred=distrust) for source in project_sources]
         if not distrust:
-            layers |= _settings(config, os.path.join(context.cwd, ".gemini", "settings.json"))
+            layers |= _settings(config, diskpath.join(context.cwd, ".gemini", "settings.json"))
         elif any(config.exists(source.path) for source in project_sources):
             problems.append(problem("untrusted-folder", context.cwd, 0, distrust.cause))
     layers |= overrides

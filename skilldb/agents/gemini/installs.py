@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Iterator
 
+from skilldb import diskpath
 from skilldb.agents.gemini import home_of
 from skilldb.agents.installs import InstalledPlugin, RecordReader
 from skilldb.model.context import Context
@@ -11,15 +12,15 @@ from skilldb.parse.formats import dig
 
 
 def plugins_folder(context: Context) -> str:
-    return os.path.join(home_of(context), "extensions")
+    return diskpath.join(home_of(context), "extensions")
 
 
 def installed(context: Context, records: RecordReader) -> Iterator[InstalledPlugin]:
     root = plugins_folder(context)
     for found in sorted(glob.glob("*/", root_dir=root)):
         name = os.path.dirname(found)
-        folder = os.path.join(root, name)
-        file = os.path.join(folder, ".gemini-extension-install.json")
+        folder = diskpath.join(root, name)
+        file = diskpath.join(folder, ".gemini-extension-install.json")
         record = records.read(file)
         source = dig(record, "source", of=str)
         if source and record.get("type") == "link":

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.agents.gemini import home_of
 from skilldb.agents.transcripts import LineReader, Use, required, time_of
 from skilldb.fs.reading import read_bytes
@@ -20,7 +20,7 @@ _FOLDER = re.compile(r"`((?:/|[A-Za-z]:\\)[^`\n]+)`")
 
 def places(context: Context) -> list[tuple[str, str]]:
     """Earlier versions wrote a session as one JSON value."""
-    folder = os.path.join(home_of(context), "tmp")
+    folder = diskpath.join(home_of(context), "tmp")
     return [(folder, "*/chats/**/*.jsonl"), (folder, "*/chats/session-*.json")]
 
 
@@ -40,15 +40,15 @@ class Reader(LineReader):
                 ):
                     name = required(dig(call, "args", "name", of=str))
                     folder = _FOLDER.search(dig(call, "resultDisplay", of=str) or "")
-                    location = os.path.join(folder[1], SKILL_FILE) if folder else None
+                    location = diskpath.join(folder[1], SKILL_FILE) if folder else None
                     at = required(time_of(call) or time_of(message))
                     ids = (self._project, required(call.get("id")), name)
                     yield Use(ids, at, self._project, name, location, "model")
 
     @cached_property
     def _project(self) -> str | None:
-        own_folder, _, _ = self.path.rpartition(f"{os.sep}chats{os.sep}")
+        own_folder, _, _ = self.path.rpartition("/chats/")
         with suppress(OSError):
-            data = read_bytes(os.path.join(own_folder, ".project_root"), limits.CONFIG_BYTES)
+            data = read_bytes(diskpath.join(own_folder, ".project_root"), limits.CONFIG_BYTES)
             return os.fsdecode(data).strip()
         return None

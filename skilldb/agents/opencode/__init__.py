@@ -1,8 +1,8 @@
 """opencode, as of 1.19.5."""
 
-import os
 from typing import Any
 
+from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import Agent, SearchPlan, UnreadSource, variable_is_set
 from skilldb.agents.layered_config import LayeredConfig, config_folders, sources_in
@@ -58,33 +58,33 @@ def _plan(config: ConfigReader, context: Context) -> SearchPlan:
     sources, unread = [], []
     for root, kind in roots.items():
         for name in (".claude", ".agents"):
-            folder = os.path.join(root, name)
-            source = Source(kind, os.path.join(folder, "skills"), folder, walk=HIDDEN)
+            folder = diskpath.join(root, name)
+            source = Source(kind, diskpath.join(folder, "skills"), folder, walk=HIDDEN)
             if name in off:
                 unread.append(UnreadSource(source, off[name]))
             else:
                 sources.append(source)
 
-    projects = [os.path.join(folder, ".opencode") for folder in walk]
+    projects = [diskpath.join(folder, ".opencode") for folder in walk]
     if ".opencode" in off:
         for source in sources_in(dict.fromkeys(projects, "project")):
             unread.append(UnreadSource(source, off[".opencode"]))
         walk, projects = [], []
-    user = os.path.join(context.xdg("XDG_CONFIG_HOME", ".config"), "opencode")
-    home = os.path.join(context.home, ".opencode")
+    user = diskpath.join(context.xdg("XDG_CONFIG_HOME", ".config"), "opencode")
+    home = diskpath.join(context.home, ".opencode")
     folders = config_folders(context, user, projects, home, "OPENCODE_CONFIG_DIR")
 
     layers = LayeredConfig(config, context, _read_config)
     for name in ("config.json", *_FILES):
-        layers.add_file(os.path.join(user, name), personal=True)
+        layers.add_file(diskpath.join(user, name), personal=True)
     layers.add_named_file("OPENCODE_CONFIG")
     for folder in reversed(walk):
         for name in _FILES:
-            layers.add_file(os.path.join(folder, name), personal=False)
+            layers.add_file(diskpath.join(folder, name), personal=False)
     for folder, kind in folders.items():
         if kind != "user":
             for name in _FILES:
-                layers.add_file(os.path.join(folder, name), personal=kind != "project")
+                layers.add_file(diskpath.join(folder, name), personal=kind != "project")
     layers.add_inline("OPENCODE_CONFIG_CONTENT", _extract)
     return layers.plan(AGENT, sources + sources_in(folders), unread)
 

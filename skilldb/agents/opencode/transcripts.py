@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 
+from skilldb import diskpath
 from skilldb.agents.transcripts import RunQuery, Use
 from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE
@@ -17,8 +18,8 @@ _PARTS = """
 
 
 def places(context: Context) -> list[tuple[str, str]]:
-    folder = os.path.join(context.xdg("XDG_DATA_HOME", ".local/share"), "opencode")
-    if not os.path.exists(os.path.join(folder, "opencode.db")):
+    folder = diskpath.join(context.xdg("XDG_DATA_HOME", ".local/share"), "opencode")
+    if not os.path.exists(diskpath.join(folder, "opencode.db")):
         return [(folder, "storage/part")]  # An older form, which is named as not understood.
     return [(folder, "opencode.db")]
 
@@ -40,6 +41,6 @@ def uses_since(run: RunQuery, mark: int) -> Iterator[Use | None]:
         state = dig(part, "state") or {}
         if dig(part, "tool", of=str) == "skill" and state.get("status") == "completed":
             name, own = dig(state, "input", "name", of=str), dig(state, "metadata", "dir", of=str)
-            location = own and os.path.join(own, SKILL_FILE)
+            location = own and diskpath.join(own, SKILL_FILE)
             at = (dig(state, "time", "start", of=int) or created) / 1000
             yield Use((part_id,), at, folder, name, location, "model") if name else None

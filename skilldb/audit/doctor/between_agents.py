@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 
-from skilldb import agents
+from skilldb import agents, diskpath
 from skilldb.audit.doctor.scope import Scope
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.warnings import file_faults
@@ -23,7 +23,7 @@ def signs_of_use(answer: Answer) -> dict[str, str]:
     found = {}
     for agent in agents.every():
         for folder in answer.config.up_to_root(cwd) or [cwd]:
-            paths = [os.path.join(folder, sign) for sign in agent.signs or agent.markers[:1]]
+            paths = [diskpath.join(folder, sign) for sign in agent.signs or agent.markers[:1]]
             for path in filter(os.path.exists, paths):
                 found[agent.name] = path
     return found
@@ -70,7 +70,7 @@ def _is_own(agent: str, skill: Skill) -> bool:
 def _is_bundled(skill: Skill) -> bool:
     """A SKILL.md inside another skill is most often a template or a copy."""
     above = [each for each in upward(skill.directory)[1:] if within(each, skill.origin.path)]
-    return any(os.path.exists(os.path.join(folder, SKILL_FILE)) for folder in above[:-1])
+    return any(os.path.exists(diskpath.join(folder, SKILL_FILE)) for folder in above[:-1])
 
 
 def _answer_with(scope: Scope, skill: Skill) -> Answer:
@@ -137,6 +137,7 @@ def of_unserved_agents(scope: Scope) -> Iterator[Problem]:
     searching = {each.plan.agent.name for each in here.resolutions if each.plan.sources}
     for agent, path in signs_of_use(here).items():
         if agent not in seen and agent in searching and agent in scope.asked[0].agents:
-            source = os.path.relpath(working[0].origin.path, root)
-            found = problem("sees-no-skill", path, 0, agent)
-            yield found._replace(fix=f"link {agents.named(agent).skills_folder} to {source}")
+            source = diskpath.relpath(working[0].origin.path, root)
+            own = agents.named(agent).skills_folder
+            fix = f"link {own} to {source}" if own != source else "run `skilldb why NAME` for one"
+            yield problem("sees-no-skill", path, 0, agent)._replace(fix=fix)

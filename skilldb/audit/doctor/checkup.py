@@ -1,14 +1,14 @@
 """Everything that is wrong with the skills here, each with its place and its fix."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 
+from skilldb import diskpath
 from skilldb.audit.cost import over_budget
 from skilldb.audit.doctor import between_agents, installers, lint, near_misses, specification
+from skilldb.audit.doctor.policy import breaches
 from skilldb.audit.doctor.project_rules import ProjectRules
 from skilldb.audit.doctor.scope import Scope
-from skilldb.changes import capabilities
 from skilldb.errors import ConfigError
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.permissions import has_wildcard
@@ -56,7 +56,7 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
     found += between_agents.of_files(scope)
     found += between_agents.of_unserved_agents(scope)
     if rules.forbidden:
-        found += _breaches(scope, rules)
+        found += breaches(scope, rules)
     found += installers.of_records(scope, rules)
 
     loaded = []
@@ -66,6 +66,8 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
             loaded.append(skill)
         elif not _is_told_already(scope.views.get(real, {}).values()):
             found += specification.check(path, texts)
+            if real not in scope.views:
+                found += near_misses.of_stray_file(path)
     paths = {skill.found_at: scope.files[skill.real] for skill in loaded}
     of_loaded = list(_of_loaded(scope, loaded, texts))
     for each in of_loaded + scope.store.lookup(
@@ -75,18 +77,6 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
     return sorted(
         _distinct(found), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
     )
-
-
-def _breaches(scope: Scope, rules: ProjectRules) -> Iterator[Problem]:
-    """A policy is about every file, whether or not an agent loads it today."""
-    for real, path in scope.files.items():
-        skill = next(iter(scope.views.get(real, {}).values()), None)
-        for fact in capabilities.of_skill(skill) if skill else capabilities.of_path(path):
-            if rules.forbid(fact):
-                yield problem("forbidden", path, 0, fact)
-    for folder in scope.plugins():
-        for path, facts in capabilities.of_plugin(folder).items():
-            yield from (problem("forbidden", path, 0, fact) for fact in facts if rules.forbid(fact))
 
 
 def _is_told_already(views: Iterable[Skill]) -> bool:
@@ -100,7 +90,7 @@ def _distinct(problems: list[Problem]) -> list[Problem]:
     kept: dict[tuple[object, ...], Problem] = {}
     for each in problems:
         if each.code in faults.BITS and each.line:
-            kept.setdefault((os.path.realpath(each.path), each.code, each.line), each)
+            kept.setdefault((diskpath.realpath(each.path), each.code, each.line), each)
         else:
             kept.setdefault((each.path, each.code, each.line, each.cause), each)
     return list(kept.values())

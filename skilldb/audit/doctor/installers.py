@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.doctor.project_rules import LOCAL, ProjectRules
 from skilldb.audit.doctor.scope import Scope
 from skilldb.audit.provenance import plugin_copies
@@ -29,7 +29,7 @@ def of_records(scope: Scope, rules: ProjectRules) -> Iterator[Problem]:
         if not (record.copied == "home" and is_from_gh):
             yield problem("record-without-folder", record.file, 0, record.name)
 
-    in_use = {os.path.realpath(folder) for folder in scope.plugins()}
+    in_use = {diskpath.realpath(folder) for folder in scope.plugins()}
     yield from plugin_copies.behind(each for each in origins.plugins if each.folder in in_use)
     for found in origins.problems:
         # A record that cannot be read would let its skills pass for local ones.
@@ -48,7 +48,7 @@ def _breaches(scope: Scope, rules: ProjectRules, origins: Origins) -> Iterator[P
 
     # A plugin may have nothing but hooks.
     with_skills = {s.origin.plugin for views in scope.views.values() for s in views.values()}
-    others = {os.path.realpath(folder) for folder in scope.plugins() - with_skills}
+    others = {diskpath.realpath(folder) for folder in scope.plugins() - with_skills}
     for plugin in origins.plugins:
         if plugin.folder in others:
             yield from _unless_allowed(

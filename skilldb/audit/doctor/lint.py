@@ -1,15 +1,16 @@
 """`doctor`'s checks on the text of a skill, and on its supporting files."""
 
+import errno
 import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.doctor.links import dead_links
 from skilldb.fs.parallel import share
-from skilldb.fs.reading import read_bytes
+from skilldb.fs.reading import read_bytes, reason
 from skilldb.fs.skill_files import Entry, lies_apart, target_in_repository
 from skilldb.git.ignore import IgnoreRules
 from skilldb.git.unignored import unignored_files
@@ -24,6 +25,8 @@ from skilldb.text import first_invisible
 # The limits of the Agent Skills specification.
 _LONGEST_NAME = 64
 _LONGEST_DESCRIPTION = 1024
+# No text goes unchecked in these, however large they are.
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4", ".pdf", ".ttf", ".zip", ".gz")
 
 # In a value without quotes, YAML takes ` #` for the start of a comment. After a name that is
 # probably meant, unless the text goes straight on, as in `#12`.
@@ -104,7 +107,10 @@ def invisible_character(path: str, text: str) -> Iterator[Problem]:
 
 def of_supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[Problem]:
     """Invisible characters in the text files beside each SKILL.md."""
-    for _, found in share(_of_files, list(_supporting_files(skills, env)), 30):
+    files, cut_short = _supporting_files(skills, env)
+    for folder in cut_short:
+        yield problem("not-checked", folder, 0, f"it holds over {limits.WALKED_NAMES:,} names")
+    for _, found in share(_of_files, files, 30):
         yield from found
 
 
@@ -113,18 +119,25 @@ def _of_files(paths: Sequence[str]) -> list[Problem]:
     for path in paths:
         try:
             text = read_bytes(path, limits.CHECKED_FILE_BYTES).decode("utf-8-sig")
-        except (OSError, UnicodeDecodeError):
+        except UnicodeDecodeError:
+            continue
+        except OSError as error:
+            if error.errno in (errno.EFBIG, errno.EACCES) and not path.lower().endswith(_MEDIA):
+                found.append(problem("not-checked", path, 0, reason(error)))
             continue
         if "\0" not in text:
             found += invisible_character(path, text)
     return found
 
 
-def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[str]:
-    """The files that git does not ignore. What a link leads to is given by its real path."""
+def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """The files that git does not ignore, and the skills that have too many to list.
+
+    What a link leads to is given by its real path.
+    """
     # If git cannot answer, checking too many files is better than checking none.
     rules = IgnoreRules(env, fail_closed=False)
-    directories = {os.path.realpath(skill.directory): skill.directory for skill in skills}
+    directories = {diskpath.realpath(skill.directory): skill.directory for skill in skills}
     shared: set[str] = set()
 
     def is_repeat(entry: Entry) -> bool:
@@ -135,6 +148,7 @@ def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[s
         shared.add(entry.path)
         return seen_before
 
+    files = []
     linked_files = set()
     found = unignored_files(directories, rules, follow_links=True, skip=is_repeat)
     for folder, supporting in found.items():
@@ -144,7 +158,8 @@ def _supporting_files(skills: list[Skill], env: Mapping[str, str]) -> Iterator[s
                 if target and lies_apart(target, folder) and os.path.isfile(target):
                     linked_files.add((folder, target))
             elif within(entry.path, folder):
-                yield directories[folder] + entry.path.removeprefix(folder)
+                files.append(directories[folder] + entry.path.removeprefix(folder))
             else:
-                yield entry.path
-    yield from {target for _, target in linked_files - rules.ignored(linked_files)}
+                files.append(entry.path)
+    files += {target for _, target in linked_files - rules.ignored(linked_files)}
+    return files, [directories[folder] for folder in found if found[folder].cut_short]

@@ -1,10 +1,9 @@
 """skilldb.toml, in which a repository says what it forbids, and which findings it accepts."""
 
-import os
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.where.criteria import fits, source_fits
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import ABSENT, read_bytes, reason
@@ -32,7 +31,7 @@ class ProjectRules:
         self._waivers: list[Waiver] = []
         self.forbidden: list[str] = []  # Patterns of capabilities.
         self.origins: list[str] | None = None  # Patterns of the sources that are allowed.
-        file = policy or (os.path.join(root, PROJECT_FILE) if root else None)
+        file = policy or (diskpath.join(root, PROJECT_FILE) if root else None)
         if file:
             tree = _read(file, must_exist=policy is not None)
             self._waivers = [_waiver(file, table) for table in _tables(file, tree)]
@@ -41,7 +40,7 @@ class ProjectRules:
                 self.origins = _patterns_under(file, tree["policy"], "origins", [])
 
     def forbid(self, capability: str) -> bool:
-        return any(fits(capability, pattern) for pattern in self.forbidden)
+        return any(fits(capability, each) or _grants(capability, each) for each in self.forbidden)
 
     def allow(self, source: str | None) -> bool:
         """None stands for a skill with no record. Only the word `local` allows that."""
@@ -57,12 +56,19 @@ class ProjectRules:
     def has_waiver(self, code: str, path: str) -> bool:
         if not (self._waivers and self._root and within(path, self._root)):
             return False
-        parts = portable(os.path.relpath(path, self._root)).split(os.sep)
+        parts = portable(diskpath.relpath(path, self._root)).split("/")
         for waiver in self._waivers:
             has_code = any(fnmatchcase(code, pattern) for pattern in waiver.codes)
             if has_code and any(_matches(pattern, parts) for pattern in waiver.paths):
                 return True
         return False
+
+
+def _grants(capability: str, pattern: str) -> bool:
+    """Whether a wide grant, such as `*` or a bare `Bash`, includes what a pattern names."""
+    capability, pattern = capability.lower(), pattern.lower()
+    tool = capability.removesuffix("(*)")
+    return pattern.startswith("tool:" if tool == "tool:*" else f"{tool}(")
 
 
 def _read(file: str, must_exist: bool) -> dict[str, Any]:

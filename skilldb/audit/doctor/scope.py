@@ -1,11 +1,16 @@
 """Which files `doctor` looks at: all that an agent would find, and all that git has."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 
-from skilldb import agents
+from skilldb import agents, diskpath, limits
 from skilldb.audit.comparison import for_every_agent
 from skilldb.audit.search import skill_files
+from skilldb.errors import ConfigError
+from skilldb.fs.reading import read_bytes
 from skilldb.git.runner import Git, GitError, split_paths
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import look_up_packages, repository_layout
@@ -14,10 +19,12 @@ from skilldb.lookup.repo_layout import RepoLayout, listed_layout
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import SKIPPED, Skill
-from skilldb.paths import worktree_of
+from skilldb.parse.formats import read_json
+from skilldb.parse.marketplace import local_plugins
+from skilldb.paths import within, worktree_of
 
 _DEPTH_OUTSIDE_GIT = 2  # A skill, a folder of skills, or a project with a skills folder.
-_MANIFEST = "plugin/plugin.json"  # As in .claude-plugin.
+_MANIFEST = re.compile(r"(?i)(?:^|/)(?:\.[a-z-]*plugin|\.github/plugin|\.agents/plugins)/[^/]+$")
 
 
 class Scope:
@@ -30,11 +37,13 @@ class Scope:
         self.problems: list[Problem] = []
         self._layout: RepoLayout | None = None
         self._listed: list[str] = []
-        self._manifests: list[str] = []
+        self.in_git: list[str] = []  # Every file that git has or would add, from `self.top`.
+        self.top = context.cwd
         if not context.dirs:
             if whole_repository:
                 self._layout = repository_layout(context, agents.markers())
-            self._listed = self._list(query, self._layout.root if self._layout else context.cwd)
+                self.top = self._layout.root
+            self._listed = self._list(query, self.top)
 
         self.asked = self._look(query)  # For the agents that the user asked about.
         # A look at every package does not settle every name in each.
@@ -62,16 +71,15 @@ class Scope:
         except GitError as error:
             self.problems.append(problem("not-listed", folder, 0, str(error)))
             return []
-        paths = (path for path in split_paths(listed) if path.endswith((SKILL_FILE, _MANIFEST)))
-        files = {os.path.join(folder, path) for path in paths}
-        self._manifests = [file for file in files if file.endswith(_MANIFEST)]
+        self.in_git = list(split_paths(listed))
+        files = {diskpath.join(folder, path) for path in self.in_git if path.endswith(SKILL_FILE)}
         return sorted(f for f in files if f.endswith(f"/{SKILL_FILE}") and os.path.lexists(f))
 
     def _add_packages(self, query: Query) -> None:
         """A skill of a package below is judged as an agent that is started there judges it."""
         known = {skill.found_at for answer in self.everyone for skill in answer.files}
         cwd, markers = query.context.cwd, agents.markers()
-        below = [os.path.relpath(file, cwd) for file in self._listed if file not in known]
+        below = [diskpath.relpath(file, cwd) for file in self._listed if file not in known]
         below = [path for path in below if not markers.isdisjoint(path.split("/")[1:])]
         if not below:
             return
@@ -109,17 +117,35 @@ class Scope:
             if file in found:
                 found[file] = file  # The file that git has, and not a link to it.
             elif file not in known:
-                found.setdefault(os.path.realpath(file), file)
+                found.setdefault(diskpath.realpath(file), file)
         return found
 
     def plugins(self) -> set[str]:
         """The folders of the plugins that an agent reads, or that git has."""
-        read = {source.plugin for answer in self.asked for source in answer.sources}
-        listed = {os.path.dirname(os.path.dirname(file)) for file in self._manifests}
-        return {folder for folder in read | listed if folder}
+        folders = {source.plugin for answer in self.asked for source in answer.sources}
+        for listed in self.in_git:
+            if listed.endswith(".json") and (match := _MANIFEST.search(listed)):
+                home = diskpath.join(self.top, listed[: match.start()])
+                folders.update(_plugins_of(diskpath.join(self.top, listed), home))
+        return {diskpath.normpath(folder) for folder in folders if folder}
 
     def loaded(self, real: str) -> Skill | None:
         """The file as an agent that loads it has it, by the path that findings give if possible."""
         skills = [each for each in self.views.get(real, {}).values() if each.status != SKIPPED]
         exact = (skill for skill in skills if skill.found_at == self.files[real])
         return next(exact, next(iter(skills), None))
+
+
+def _plugins_of(manifest: str, home: str) -> Iterator[str]:
+    name = os.path.basename(manifest)
+    if name == "plugin.json":
+        yield home
+    elif name == "marketplace.json":
+        with suppress(OSError, ConfigError):
+            marketplace = read_json(manifest, read_bytes(manifest, limits.CONFIG_BYTES))
+            folders = (diskpath.join(home, source) for source, _ in local_plugins(marketplace))
+            yield from (each for each in folders if _is_inside(each, home))
+
+
+def _is_inside(folder: str, home: str) -> bool:
+    return "\0" not in folder and within(diskpath.realpath(folder), diskpath.realpath(home))

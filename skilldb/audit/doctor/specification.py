@@ -1,9 +1,8 @@
 """The checks of the Agent Skills specification, for a SKILL.md that no agent loads."""
 
-import os
 from collections.abc import Iterator
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.doctor import between_agents, lint
 from skilldb.fs.reading import ABSENT, TooLargeError, read_bytes, reason
 from skilldb.model import faults
@@ -43,7 +42,7 @@ def check(path: str, texts: list[lint.Text]) -> Iterator[Problem]:
             yield found._replace(severity=ERROR)
         elif bit & _WARNINGS:
             yield found._replace(severity="warning")
-    if faults.is_anonymous(bits) and os.path.islink(path):
+    if faults.is_anonymous(bits) and diskpath.islink(path):
         return  # It may be any file of the user's, and a finding can quote from it.
     texts.append(lint.Text(path, parsed.head, parsed.body))
     yield from lint.invisible_character(path, parsed.head + parsed.body)

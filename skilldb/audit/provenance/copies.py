@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from skilldb import clock
+from skilldb import clock, diskpath
 from skilldb.audit.provenance import versions
 from skilldb.audit.provenance.facts import SkillFacts, has_text, names_of, shingles_of
 from skilldb.errors import NotFoundError
@@ -58,7 +58,7 @@ def copies(query: Query, name: str | None, patch: bool) -> list[Family]:
 
 
 def _called(query: Query, skills: list[Skill], name: str) -> set[str]:
-    path = os.path.realpath(query.context.typed_path(name))
+    path = diskpath.realpath(query.context.typed_path(name))
     found = set()
     for skill in skills:
         if name in names_of(skill) or path in (skill.real, os.path.dirname(skill.real)):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from skilldb import diskpath
 from skilldb.audit.provenance import licence, records
 from skilldb.audit.provenance.origins import Origin, Origins
 from skilldb.changes import capabilities, inventory
@@ -203,7 +204,7 @@ class SkillFacts:
         lifeline = self.lifelines.get(skill.real)
         if lifeline and self._is_committed(skill, lifeline):
             return None if lifeline.last_commit.is_boundary else lifeline.last_commit.at
-        return _newest(os.path.join(skill.directory, name) for name in self.files[skill.real])
+        return _newest(diskpath.join(skill.directory, name) for name in self.files[skill.real])
 
     def _is_committed(self, skill: Skill, lifeline: Lifeline) -> bool:
         root = self.repositories[skill.real] or ""

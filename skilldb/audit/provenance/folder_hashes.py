@@ -7,7 +7,7 @@ import string
 from collections.abc import Callable
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.fs.reading import read_bytes, sha256
 from skilldb.fs.skill_files import Disk, Entry, walk
 from skilldb.git.trees import EXECUTABLE
@@ -38,7 +38,7 @@ def read_folder(folder: str) -> Contents:
     room = limits.COMPARED_FOLDER_BYTES
     for entry in walk(Disk(), [folder], follow_links=False, prune=prune, on_error=fail):
         if entry.is_link:  # An installer copies what a link leads to, so one is an edit.
-            found[entry.name] = Content(os.fsencode(os.readlink(entry.path)), False)
+            found[entry.name] = Content(os.fsencode(diskpath.readlink(entry.path)), False)
         elif not entry.is_folder:
             data = read_bytes(entry.path, room)
             room -= len(data)

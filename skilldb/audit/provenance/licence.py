@@ -1,13 +1,12 @@
 """The licence that a skill states, in its header, in a file of its own or through its plugin."""
 
 import glob
-import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.agents.installs import RecordReader
 from skilldb.fs.reading import read_bytes
 from skilldb.parse.formats import dig
@@ -39,7 +38,7 @@ def in_header(header: dict[str, Any]) -> str | None:
 def in_files(folder: str, names: Iterable[str]) -> str | None:
     """A well-known licence by its SPDX name, and any other by its file."""
     for name in sorted(filter(_FILE.fullmatch, names)):
-        path = os.path.join(folder, name)
+        path = diskpath.join(folder, name)
         text = ""
         with suppress(OSError):
             text = " ".join(decode(read_bytes(path, limits.SKILL_BYTES))[0].lower().split())
@@ -50,6 +49,6 @@ def in_files(folder: str, names: Iterable[str]) -> str | None:
 
 def of_plugin(folder: str) -> str | None:
     for name in (*sorted(glob.glob(".*plugin/plugin.json", root_dir=folder)), "plugin.json"):
-        if stated := dig(RecordReader().read(os.path.join(folder, name)), "license", of=str):
+        if stated := dig(RecordReader().read(diskpath.join(folder, name)), "license", of=str):
             return str(stated)
     return in_files(folder, glob.glob("*", root_dir=folder))

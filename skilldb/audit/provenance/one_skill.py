@@ -3,7 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
-from skilldb import clock
+from skilldb import clock, diskpath
 from skilldb.agents.installs import RecordReader
 from skilldb.audit.provenance import licence, records
 from skilldb.audit.provenance.facts import Added, SkillFacts, added_by, names_of
@@ -114,7 +114,7 @@ def _find(database: Database, query: Query, asked: str) -> tuple[Answer, Skill |
     file = skill_file_at(query.context.typed_path(asked))
     if file:
         answer = look_up(database, query)
-        real = os.path.realpath(file)
+        real = diskpath.realpath(file)
         rows = rows_of(answer.resolutions)
     else:
         rows = [skill for skill in answer.candidates if skill.name == asked]
@@ -141,7 +141,7 @@ def _of_present(facts: SkillFacts, skill: Skill) -> Provenance:
         found_in=source.label,
         config_file=source.entry.file if source.entry else None,
         config_line=source.entry.line if source.entry else None,
-        real_path=os.path.realpath(skill.location),
+        real_path=diskpath.realpath(skill.location),
         files=_folded(facts.answer, skill, files),
         first_seen=first_seen,
         last_changed=last_changed,
@@ -234,7 +234,7 @@ def _git(
 ) -> GitOrigin | None:
     if root is None or not (history := facts.history(root)).is_readable:
         return None
-    main_file = os.path.relpath(skill.real, root)
+    main_file = diskpath.relpath(skill.real, root)
     status: FolderStatus = "removed"
     if skill.status != REMOVED:
         path = main_file if skill.is_single_file else os.path.dirname(main_file) or "."

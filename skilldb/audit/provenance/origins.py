@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.agents.installs import InstalledPlugin, RecordReader, installed_plugins
 from skilldb.audit.provenance import folder_hashes, plugin_copies, records
 from skilldb.audit.provenance.records import Record
@@ -49,7 +49,7 @@ class Origins:
     @cached_property
     def plugins(self) -> list[InstalledPlugin]:
         found = installed_plugins(self._context, self._reader)
-        return [plugin._replace(folder=os.path.realpath(plugin.folder)) for plugin in found]
+        return [plugin._replace(folder=diskpath.realpath(plugin.folder)) for plugin in found]
 
     def of_skill(
         self, skill: Skill, keys_of_gh: dict[str, str], has_own_record: bool = True
@@ -88,7 +88,7 @@ class Origins:
         return origins
 
     def _plugin_in(self, folder: str, real: str) -> InstalledPlugin | None:
-        folder = os.path.realpath(folder)
+        folder = diskpath.realpath(folder)
         own = [each for each in self.plugins if each.folder == folder and each.source]
         return own[0] if own and within(real, folder) else None
 
@@ -142,20 +142,20 @@ def _has_folder(record: Record) -> bool:
         with suppress(OSError):
             agents = [each for each in os.listdir(top) if each.startswith(".")]
             for agent in ("", *agents, ".config/opencode"):
-                folders.append(os.path.join(top, agent, "skills", name))
-    return any(os.path.exists(os.path.join(folder, SKILL_FILE)) for folder in folders)
+                folders.append(diskpath.join(top, agent, "skills", name))
+    return any(os.path.exists(diskpath.join(folder, SKILL_FILE)) for folder in folders)
 
 
 def _describes(record: Record, folder: str) -> bool:
     """Whether a record is about this real folder, and not about another of the same name."""
     if "\0" in record.folder:
         return False
-    if os.path.realpath(record.folder) == folder:
+    if diskpath.realpath(record.folder) == folder:
         return True
     if not record.copied:
         return False
-    top = os.path.realpath(_top_of(record))
-    parts = os.path.relpath(folder, top).split(os.sep)
+    top = diskpath.realpath(_top_of(record))
+    parts = diskpath.relpath(folder, top).split("/")
     is_agents = len(parts) > 2 and parts[0].startswith(".") and parts[0] != os.pardir
     if not (is_agents and parts[-2] == "skills"):
         return False
@@ -192,10 +192,10 @@ def _state(record: Record, folder: str) -> OriginState:
 
 def _of_plugin(plugin: InstalledPlugin, real: str) -> Origin:
     whole = os.path.dirname(real) if is_skill_file(real) else real
-    inside = os.path.relpath(whole, plugin.folder)
+    inside = diskpath.relpath(whole, plugin.folder)
     path = None
     if plugin.path is not None:
-        path = os.path.normpath(os.path.join(plugin.path, inside)).replace(os.sep, "/")
+        path = diskpath.normpath(diskpath.join(plugin.path, inside))
     state: OriginState = "unchecked"
     if (is_equal := plugin_copies.is_as_installed(plugin, inside)) is not None:
         state = "unchanged" if is_equal else "edited"

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.agents.installs import InstalledPlugin
 from skilldb.audit.provenance.folder_hashes import (
     Content,
@@ -36,8 +36,8 @@ def is_as_installed(plugin: InstalledPlugin, inside: str) -> bool | None:
     if plugin.original is None or not os.path.isdir(plugin.original):
         return None
     try:
-        own = _read(os.path.join(plugin.folder, inside))
-        original = os.path.join(plugin.original, inside)
+        own = _read(diskpath.join(plugin.folder, inside))
+        original = diskpath.join(plugin.original, inside)
         if os.path.exists(original) and _hashes(own) == _hashes(_read(original)):
             return True
     except OSError:
@@ -61,7 +61,6 @@ def _manifest(folder: str) -> list[bytes]:
 def _is_as_at_revision(plugin: InstalledPlugin, inside: str, own: Contents) -> bool | None:
     assert plugin.original and plugin.revision
     git = log.without_fetching(plugin.original, os.environ)
-    inside = inside.replace(os.sep, "/")
     try:
         blobs = list_tree(git, plugin.revision, [inside])
     except GitError:
@@ -82,5 +81,5 @@ def behind(plugins: Iterable[InstalledPlugin]) -> Iterator[Problem]:
             continue
         # The agent adds files of its own to the cache, and copies what links lead to.
         differing = [path for path, digest in original.items() if cached.get(path) != digest]
-        if any(not os.path.islink(os.path.join(plugin.original, path)) for path in differing):
+        if any(not diskpath.islink(diskpath.join(plugin.original, path)) for path in differing):
             yield problem("plugin-behind", plugin.folder, 0, plugin.original)

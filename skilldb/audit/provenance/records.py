@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from skilldb import diskpath
 from skilldb.agents.installs import RecordReader
 from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE
@@ -33,21 +34,21 @@ class Record(NamedTuple):
 
 def in_project(folder: str, reader: RecordReader) -> Iterator[Record]:
     """The records in one folder's lock files, the most exact first."""
-    yield from _of_apm(os.path.join(folder, APM_LOCK), folder, reader)
-    yield from _of_skills(os.path.join(folder, SKILLS_LOCK), folder, reader, "project")
-    yield from _of_dotagents(os.path.join(folder, DOTAGENTS_LOCK), folder, reader)
+    yield from _of_apm(diskpath.join(folder, APM_LOCK), folder, reader)
+    yield from _of_skills(diskpath.join(folder, SKILLS_LOCK), folder, reader, "project")
+    yield from _of_dotagents(diskpath.join(folder, DOTAGENTS_LOCK), folder, reader)
 
 
 def in_home(context: Context, reader: RecordReader) -> Iterator[Record]:
-    yield from _of_apm(os.path.join(context.home, ".apm", APM_LOCK), context.home, reader)
+    yield from _of_apm(diskpath.join(context.home, ".apm", APM_LOCK), context.home, reader)
     for file in personal_locks(context):
         yield from _of_skills(file, context.home, reader, "home")
 
 
 def personal_locks(context: Context) -> list[str]:
     state = context.xdg("XDG_STATE_HOME", ".local/state")
-    folders = (os.path.join(context.home, ".agents"), os.path.join(state, "skills"))
-    return [os.path.join(folder, ".skill-lock.json") for folder in folders]
+    folders = (diskpath.join(context.home, ".agents"), diskpath.join(state, "skills"))
+    return [diskpath.join(folder, ".skill-lock.json") for folder in folders]
 
 
 def _text(entry: Any, *keys: str) -> str | None:
@@ -56,7 +57,7 @@ def _text(entry: Any, *keys: str) -> str | None:
 
 
 def _shared_folder(top: str, name: str) -> str:
-    return os.path.join(top, ".agents", "skills", native(name))
+    return diskpath.join(top, ".agents", "skills", native(name))
 
 
 def _of_skills(
@@ -98,7 +99,7 @@ def _of_apm(file: str, top: str, reader: RecordReader) -> Iterator[Record]:
             yield Record(
                 file,
                 folder.rpartition("/")[2],
-                os.path.normpath(os.path.join(top, native(folder))),
+                diskpath.normpath(diskpath.join(top, native(folder))),
                 source,
                 path=_text(entry, "virtual_path"),
                 revision=_text(entry, "resolved_commit", "resolved_ref"),
@@ -111,14 +112,14 @@ def _of_dotagents(file: str, top: str, reader: RecordReader) -> Iterator[Record]
         source = _text(entry, "source", "resolved_url")
         if source and source.startswith("path:"):
             source = source.removeprefix("path:")
-            if os.path.normpath(os.path.join(top, native(source))) == _shared_folder(top, name):
+            if diskpath.normpath(diskpath.join(top, native(source))) == _shared_folder(top, name):
                 source = None  # It was written in place.
         path, revision = _text(entry, "resolved_path"), _text(entry, "commit", "resolved_commit")
         yield Record(file, name, _shared_folder(top, name), source, path, revision)
 
 
 def of_openskills(folder: str, reader: RecordReader) -> Record | None:
-    file = os.path.join(folder, OPENSKILLS_FILE)
+    file = diskpath.join(folder, OPENSKILLS_FILE)
     entry = reader.read(file)
     source, path = _text(entry, "repoUrl", "source", "localPath"), _text(entry, "subpath")
     if source and (local := _text(entry, "localPath")) and local.startswith(f"{source}/"):

@@ -9,7 +9,7 @@ from functools import cached_property
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.provenance import versions
 from skilldb.audit.provenance.facts import SkillFacts, has_text
 from skilldb.audit.provenance.versions import Version
@@ -64,7 +64,7 @@ def upstreams_of(
 def _opened(database: Database, context: Context, repository: str) -> Iterator["Upstreams"]:
     """A repository by its path, or a clone of a URL that lasts as long as the block."""
     with TemporaryDirectory(prefix="skilldb-") as scratch:
-        folder = os.path.realpath(context.typed_path(repository))
+        folder = diskpath.realpath(context.typed_path(repository))
         if not os.path.isdir(folder):
             folder = _clone(context, repository, scratch)
         is_bare = os.path.isdir(f"{folder}/objects") and os.path.isfile(f"{folder}/HEAD")
@@ -92,7 +92,7 @@ def _clone(context: Context, url: str, scratch: str) -> str:
     except GitError as error:
         cause = re.sub(r"\w+://[^\s']+", shown, str(error).removeprefix(f"{scratch}: "))
         raise SkilldbError(f"{shown}: {cause}") from None
-    return os.path.join(scratch, "clone")
+    return diskpath.join(scratch, "clone")
 
 
 def _shingles(data: bytes) -> set[int]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.provenance import records
 from skilldb.changes.text_diff import text_diff
 from skilldb.fs.reading import read_bytes
@@ -43,9 +43,9 @@ def on_disk(skill: Skill, files: Files) -> dict[str, bytes]:
     boundary = worktree_of(folder) or folder
     found = {}
     for name, digest in hashes_of(skill, files).items():
-        path = skill.real if name == SKILL_FILE else os.path.join(skill.directory, name)
+        path = skill.real if name == SKILL_FILE else diskpath.join(skill.directory, name)
         found[name] = f"(not shown; SHA-256 {digest})\n".encode()
-        if within(os.path.realpath(path), boundary):
+        if within(diskpath.realpath(path), boundary):
             with suppress(OSError):
                 found[name] = read_bytes(path, limits.SKILL_BYTES)
     return found
@@ -89,7 +89,7 @@ def private_files(skill: Skill, names: Collection[str], env: Mapping[str, str]) 
     private = {name for name in names if "/." in f"/{name}"}
     folder = os.path.dirname(skill.real)
     if root := worktree_of(folder):
-        paths = {os.path.join(folder, name): name for name in (*names, SKILL_FILE)}
+        paths = {diskpath.join(folder, name): name for name in (*names, SKILL_FILE)}
         try:
             ignored = {paths[path] for path in ignored_paths(root, paths, env)}
         except GitError:

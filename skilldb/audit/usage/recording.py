@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from skilldb import agents
+from skilldb import agents, diskpath
 from skilldb.agents.transcripts import Use
 from skilldb.audit.usage import reading
 from skilldb.audit.usage.reading import Progress
@@ -61,7 +61,7 @@ def _of_agent(
     paths = []
     for folder, pattern in part.places(query.context):
         paths += [
-            os.path.join(folder, each)
+            diskpath.join(folder, each)
             for each in glob.glob(pattern, root_dir=folder, recursive=True)
         ]
         # A pattern passes over a folder that cannot be listed.
@@ -94,7 +94,7 @@ class _Locator:
         self._database = database
         self._query = query.offline().where(dirs=())
         self._files_in = cache(self._files_by_name)
-        self._real = cache(os.path.realpath)
+        self._real = cache(diskpath.realpath)
 
     def __call__(self, use: Use) -> tuple[Use, bool]:
         """With no path in the record, as for a command, it is what the name stands for there."""
@@ -107,7 +107,7 @@ class _Locator:
         if folder is None or not os.path.isdir(folder):
             folder = self._query.context.home  # The user's own skills still have their names.
         try:
-            answer = look_up(self._database, self._query.where(cwd=os.path.realpath(folder)))
+            answer = look_up(self._database, self._query.where(cwd=diskpath.realpath(folder)))
         except ConfigError:
             return {}
         return {name: skill.real for name, skill in answer.by_name.items()}
@@ -116,4 +116,4 @@ class _Locator:
 def _as_path(text: object) -> str | None:
     if not isinstance(text, str) or "\0" in text or not os.path.isabs(text):
         return None
-    return native(well_formed(text))
+    return diskpath.slashed(native(well_formed(text)))

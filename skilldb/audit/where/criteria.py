@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.audit.provenance.folder_hashes import LINE_ENDS
 from skilldb.audit.search import skill_file_at
 from skilldb.errors import SkilldbError
@@ -41,7 +41,7 @@ def hashes_of(context: Context, content: str) -> str | set[str]:
     if is_hash(content) and not os.path.lexists(path):
         return digits_of(content)
     if os.path.isdir(path):
-        path = os.path.join(path, SKILL_FILE)
+        path = diskpath.join(path, SKILL_FILE)
     try:
         data = read_bytes(path, limits.SKILL_BYTES)
     except TooLargeError:
@@ -92,7 +92,7 @@ def sample_at(context: Context, given: str) -> Sample:
     if is_skill_file(file):
         folder = os.path.dirname(file)
         for name, state in list_files(folder).files.items():
-            path = os.path.join(folder, name)
+            path = diskpath.join(folder, name)
             if state.sha256 and DEPENDENCY_FOLDERS.isdisjoint(name.split("/")):
                 with open(path, "rb") as stream:
                     start = stream.read(_SMALLEST_SCRIPT)

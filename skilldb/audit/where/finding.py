@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from skilldb import clock
+from skilldb import clock, diskpath
 from skilldb.audit.where import criteria
 from skilldb.audit.where.places import Places, Sighting
 from skilldb.errors import SkilldbError
@@ -140,7 +140,7 @@ def _merged(sightings: Iterable[Sighting], real: Callable[[str], str]) -> list[S
 
 
 def _is_present(sighting: Sighting) -> bool:
-    path = os.path.join(os.path.dirname(sighting.location), sighting.file)
+    path = diskpath.join(os.path.dirname(sighting.location), sighting.file)
     try:
         return hash_file(path)[0] == sighting.sha256
     except OSError:

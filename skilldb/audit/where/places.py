@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from skilldb import clock, limits
+from skilldb import clock, diskpath, limits
 from skilldb.agents.installs import InstalledPlugin
 from skilldb.audit.provenance.facts import SkillFacts
 from skilldb.changes.git_history import GitHistory
@@ -72,7 +72,7 @@ class Places:
             if root in done:
                 continue
             done.add(root)
-            if os.path.exists(os.path.join(root, ".git")):
+            if os.path.exists(diskpath.join(root, ".git")):
                 waiting += self._add(query.where(cwd=root))
             else:
                 self.gone.append(root)
@@ -132,7 +132,7 @@ class Places:
         has_skills = any(s.origin.plugin == plugin.folder for s in self.collections[0].skills)
         for number, (name, digest) in enumerate(sorted(self._plugin_files[plugin.folder].items())):
             if accepts(digest, number == 0 and not has_skills):
-                place = (None, plugin.name.partition("@")[0], plugin.folder + os.sep, name, None)
+                place = (None, plugin.name.partition("@")[0], plugin.folder + "/", name, None)
                 yield Sighting(None, *place, digest, present=True)
 
     @property
@@ -174,12 +174,12 @@ class Places:
                 for name, (digest, *_) in facts.files[skill.real].items():
                     if digest and digest not in seen and (name == main or not main_files_only):
                         seen.add(digest)
-                        yield digest, self._read(os.path.join(skill.directory, name))
+                        yield digest, self._read(diskpath.join(skill.directory, name))
         for folder, files in self._plugin_files.items():
             for name, digest in files.items():
                 if digest not in seen and (name.endswith(".md") or not main_files_only):
                     seen.add(digest)
-                    yield digest, self._read(os.path.join(folder, name))
+                    yield digest, self._read(diskpath.join(folder, name))
         for git in self.histories:
             known = git.facts(_changes(git, main_files_only))
             wanted = {blob or "": f.sha256 for blob, f in known.items() if f.sha256 not in seen}
@@ -211,8 +211,8 @@ def _linked_files(facts: SkillFacts) -> set[str]:
             found.add(skill.real)
         files, folder = facts.files[skill.real], os.path.dirname(skill.real)
         if any(state.link for state in files.values()):
-            paths = (os.path.join(folder, name) for name in files if files[name].sha256)
-            found.update(real for real in map(os.path.realpath, paths) if not within(real, folder))
+            paths = (diskpath.join(folder, name) for name in files if files[name].sha256)
+            found.update(real for real in map(diskpath.realpath, paths) if not within(real, folder))
     return found
 
 

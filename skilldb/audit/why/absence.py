@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import SearchPlan
 from skilldb.audit.why.advice import Adviser
@@ -35,7 +36,7 @@ def reach_of(plan: SearchPlan, source: Source) -> Reach:
 
 
 def _obstacle(plan: SearchPlan, source: Source, file: str) -> str | None:
-    folder = folder_of(os.path.relpath(file, source.path))
+    folder = folder_of(diskpath.relpath(file, source.path))
     return obstacle(folder, reach_of(plan, source), skill_folders=())
 
 
@@ -87,7 +88,7 @@ class AbsenceFinder:
 
     def _left_in_cache(self, source: Source, file: str) -> Reason:
         assert source.remote
-        name = entry_name(os.path.relpath(file, source.path))
+        name = entry_name(diskpath.relpath(file, source.path))
         entries = self._answer.synced.remotes[source.remote.identity].entries
         if any(entry.name == name for entry in entries):
             cause = f"it is an earlier download from {source.label}, or one that failed its checks"
@@ -112,7 +113,7 @@ class AbsenceFinder:
         there = self._query._replace(agents=(self._plan.agent,)).where(cwd=package, offline=True)
         steps = [Fix("work-in", package)]
         with suppress(ConfigError):
-            real = os.path.realpath(file)
+            real = diskpath.realpath(file)
             skills = [skill for skill in there.answer().candidates if skill.real == real]
             if not skills:
                 return None
@@ -132,7 +133,7 @@ class AbsenceFinder:
     def _package_of(self, file: str) -> str | None:
         """The outermost folder above the file from which the agent finds it."""
         agent = self._plan.agent
-        is_marked = any(marker in file.split(os.sep) for marker in agent.markers)
+        is_marked = any(marker in file.split("/") for marker in agent.markers)
         if not (is_marked or self._plan.relative_paths):
             return None
         context = self._answer.context._replace(no_home=True, search_repository=False)

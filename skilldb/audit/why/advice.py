@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import count
 
-from skilldb import limits
+from skilldb import diskpath, limits
 from skilldb.fs.reading import read_bytes
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.precedence import ALIAS
@@ -43,7 +43,7 @@ class Neighbours:
         answer = self._known
         has_looked = answer.is_merged and any(skill.name == name for skill in answer.files)
         skills = answer.files if has_looked else self.skills
-        real = os.path.realpath(file)
+        real = diskpath.realpath(file)
         return any(s.name == name and s.real != real and s.status != SKIPPED for s in skills)
 
     def free_name(self, name: str, source: str) -> str:
@@ -53,17 +53,17 @@ class Neighbours:
         taken = {skill.name for skill in self.skills} | {name.lower()}
         for number in count(1):
             free = plain if number == 1 else f"{plain}-{number}"
-            if free not in taken and not os.path.lexists(os.path.join(source, free)):
+            if free not in taken and not os.path.lexists(diskpath.join(source, free)):
                 return free
         raise AssertionError
 
     def move(self, folder: str, target: str) -> list[Fix]:
         """Move a skill, and mend the links that lead to it."""
         steps = [Fix("move", folder, target)]
-        if not os.path.islink(folder):
-            real = os.path.realpath(folder)
-            links = {skill.whole for skill in self.skills if os.path.islink(skill.whole)}
-            for link in sorted(link for link in links if os.path.realpath(link) == real):
+        if not diskpath.islink(folder):
+            real = diskpath.realpath(folder)
+            links = {skill.whole for skill in self.skills if diskpath.islink(skill.whole)}
+            for link in sorted(link for link in links if diskpath.realpath(link) == real):
                 steps += [Fix("unlink", link), Fix("link", link, target)]
         return steps
 
@@ -112,7 +112,7 @@ class Adviser:
         goes_by_header = in_header or not self._agent.named_by_folder
         if goes_by_header and not skill.faults & faults.NO_HEADER:
             return [Fix("header", skill.found_at, key=("name",), value=name)]
-        target = os.path.join(parent, f"{name}.md" if skill.is_single_file else name)
+        target = diskpath.join(parent, f"{name}.md" if skill.is_single_file else name)
         return self._neighbours.move(skill.whole, target)
 
     def relocate(self, file: str, how: str, source: Source | None = None) -> list[Fix]:
@@ -130,11 +130,11 @@ class Adviser:
         if header_name and not self._agent.named_by_folder:
             name = header_name
 
-        target = os.path.join(source.path, own_name.lstrip("."))
+        target = diskpath.join(source.path, own_name.lstrip("."))
         is_taken = self._neighbours.has_other(name, file)
         if is_taken or (os.path.lexists(target) and target != folder):
-            target = os.path.join(source.path, self._neighbours.free_name(name, source.path))
-        placed = os.path.join(target, SKILL_FILE)
+            target = diskpath.join(source.path, self._neighbours.free_name(name, source.path))
+        placed = diskpath.join(target, SKILL_FILE)
 
         # A copy that needs another name, or that others read where it is, must stay as it is.
         if is_alone:
@@ -148,7 +148,7 @@ class Adviser:
         else:
             steps = [Fix("link", target, folder)]
         if not is_alone and file_name != SKILL_FILE:
-            steps.append(Fix("move", os.path.join(target, file_name), placed))
+            steps.append(Fix("move", diskpath.join(target, file_name), placed))
 
         steps += self._mend(file, placed, os.path.basename(target))
         if is_taken and header_name:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
+from skilldb import diskpath
 from skilldb.agents import REFERENCE, zeroxzero
 from skilldb.agents.listing import Listed
 from skilldb.audit.why.absence import Absence, AbsenceFinder
@@ -129,7 +130,7 @@ def _identify(answer: Answer, asked: str) -> _Subject:
     file = search.skill_file_at(answer.context.typed_path(asked))
     if file is None:
         return _Subject(asked, None, [])
-    real = os.path.realpath(file)
+    real = diskpath.realpath(file)
     known = next((skill for skill in answer.files if skill.real == real), None)
     return _Subject(known.name if known else search.name_in(file), file, [file])
 
@@ -141,7 +142,7 @@ def _files_called(answer: Answer, name: str) -> list[str]:
         skill.real: skill.found_at for skill in reversed(answer.files) if _goes_by(skill, name)
     }
     for file in search.files_called(answer, name):
-        found.setdefault(os.path.realpath(file), file)
+        found.setdefault(diskpath.realpath(file), file)
     return list(found.values())
 
 
@@ -169,14 +170,14 @@ def _own_files(resolution: Resolution, subject: _Subject) -> tuple[str, list[Ski
         name = asked.name
     own = [skill for skill in candidates if skill.name == name]
     if not own and not subject.file:
-        reals = set(map(os.path.realpath, subject.others))
+        reals = set(map(diskpath.realpath, subject.others))
         own = [skill for skill in candidates if skill.real in reals or _goes_by(skill, name)]
     return name, own
 
 
 def _found_as(resolution: Resolution, file: str) -> Skill | None:
     """The candidate for a path. Of several paths to the file, one in effect counts."""
-    real = os.path.realpath(file)
+    real = diskpath.realpath(file)
     same = [skill for skill in resolution.candidates if skill.real == real]
     exact = next((skill for skill in same if skill.found_at == file), None)
     for skill in same:
@@ -202,7 +203,7 @@ def _explain(
     if subject.file or not winner:
         finder = AbsenceFinder(query, answer, resolution.plan, adviser)
         found = {skill.real for skill in resolution.candidates}
-        missing = [file for file in subject.others if os.path.realpath(file) not in found]
+        missing = [file for file in subject.others if diskpath.realpath(file) not in found]
         absent = [finder.explain(file) for file in missing[:_EXPLAINED]]
 
     shadowed = [skill for skill in own if skill.status == SHADOWED]

@@ -11,6 +11,7 @@ from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from skilldb import diskpath
 from skilldb.errors import DatabaseError, SkilldbError
 from skilldb.store import user_sql
 from skilldb.store.database import connect
@@ -144,13 +145,13 @@ def is_url(target: str) -> bool:
 
 def _parsed(target: str) -> URL:
     if not is_url(target):
-        return URL.create("sqlite", database=os.path.abspath(target))
+        return URL.create("sqlite", database=diskpath.abspath(target))
     url = None
     with suppress(ArgumentError, ValueError):
         url = make_url(target)
     kind = url.get_backend_name() if url else None
     if url and kind == "sqlite" and url.database:
-        return URL.create("sqlite", database=os.path.abspath(url.database))
+        return URL.create("sqlite", database=diskpath.abspath(url.database))
     # With a sign that is not escaped, a piece of the password would pass for the host or the path.
     if url and kind in ("postgresql", "postgres") and target.count("@") <= bool(url.username):
         return url.set(drivername="postgresql+psycopg")
