@@ -3,7 +3,7 @@
 The editor only ever raises the version number in a skill's body. So an answer is right if each
 version in it is at least what was complete when the lookup began, and at most what had been begun
 when it ended. History is whole if every version that any lookup returned is in the log, once and
-in order.
+in order. Each use in a growing transcript must be stored exactly once.
 
 Between rounds one block of the database is zeroed. The next round's processes then recover it, and
 are killed as they do. Every log row that could still be read must be there at the end.
@@ -59,10 +59,25 @@ class Chaos:
         for name in NAMES:
             (self.repo / ".zeroxzero/skills" / name).mkdir(parents=True)
             self.write(name, 0)
-        (self.repo / ".git").mkdir()
+        self.git("init", "-q")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Add the skills")
+        self.transcript = root / ".copilot/session-state/s/events.jsonl"
+        self.transcript.parent.mkdir(parents=True)
+        self.uses = 0
+        self.record("session.start", context={"cwd": str(self.repo)})
         (self.repo / ".zeroxzero/config.yaml").write_text(
             f"skills: {{urls: ['{self.server.url}']}}"
         )
+
+    def git(self, *arguments: str) -> None:
+        author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        subprocess.run(["git", *author, *arguments], cwd=self.repo, env=self.env, check=True)
+
+    def record(self, kind: str, **data: object) -> None:
+        event = {"type": kind, "id": str(self.uses), "timestamp": "2026-03-01T10:00:00Z"}
+        with self.transcript.open("a") as file:
+            file.write(json.dumps(event | {"data": data}) + "\n")
 
     def write(self, name: str, version: int) -> None:
         (self.repo / "draft").write_bytes(text(name, version))
@@ -135,6 +150,17 @@ class Chaos:
         while not self.over.is_set():
             self.command(dice, *dice.choice([["scan"], ["scan", "--all"], ["search", "about"]]))
 
+    def trace(self, dice: random.Random) -> None:
+        """The commands that store uses, git's history and a fleet, with new work for each."""
+        export = str(self.repo.parent / "export.jsonl")
+        while not self.over.is_set():
+            self.uses += 1
+            self.record("skill.invoked", name="s0")
+            self.git("commit", "-qam", "Edit", "--allow-empty")
+            self.command(dice, *dice.choice([["usage", "--json"], ["log"], ["provenance"]]))
+            if self.command(dice, "export", "-o", export) is not None:
+                self.command(dice, "fleet", "add", export)
+
     def refresh(self, dice: random.Random) -> None:
         while not self.over.is_set():
             published = int(self.server.files["remote/SKILL.md"].split()[-1])
@@ -183,6 +209,10 @@ class Chaos:
         with skilldb.Index(env=self.env) as index:
             rows = index.sql(query, self.repo).rows
             self.report.faults += index.db_check()
+            index.usage(self.repo)
+            (uses,) = index.sql("SELECT count(*) FROM uses", self.repo).rows[0]
+        if uses != self.uses:
+            self.report.faults.append(f"{uses} uses are stored, of {self.uses}")
         logged = {(name, int(content or -1)) for name, content, _, _ in rows}
         self.report.faults += [f"not in the log: {each}" for each in self.returned - logged]
         for name in self.begun:
@@ -195,7 +225,7 @@ class Chaos:
         self.goal = (self.report.kills + kills, self.report.lookups + lookups)
         self.over.clear()
         roles = [self.edit, self.read, self.read, self.read_in_process, self.scan]
-        roles += [self.refresh, self.refresh]
+        roles += [self.refresh, self.refresh, self.trace]
         with ThreadPoolExecutor(len(roles)) as pool:
             running = [
                 pool.submit(role, random.Random(f"{self.seed} {number} {position}"))

@@ -108,11 +108,55 @@ TRIALS: list[tuple[str, Make, int, int]] = [
 ]
 
 
+def padded(path: str, start: str, end: str = "") -> Make:
+    """A file below the home that is padded with spaces. Far over a limit, it is left sparse."""
+
+    def make(repo: Path, _: SkillServer, size: int) -> None:
+        skill(repo, PLAIN.decode())
+        subprocess.run(["git", "init", "-q", repo], check=True)
+        file = repo.parent / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if size < 1 << 30:
+            file.write_text(start + end.rjust(size - len(start)))
+        else:
+            file.write_text(start)
+            os.truncate(file, size)
+
+    return make
+
+
+def export(repo: Path, _: SkillServer, size: int) -> None:
+    skill(repo, PLAIN.decode())
+    subprocess.run(["git", "init", "-q", repo], check=True)
+    env = {"HOME": str(repo.parent), "PATH": os.environ["PATH"]}
+    subprocess.run([SKILLDB, "export", "-o", "../e.jsonl"], cwd=repo, env=env, capture_output=True)
+    if size:
+        os.truncate(repo.parent / "e.jsonl", size)
+
+
+RECORD = padded("repo/skills-lock.json", '{"skills": {}', "}")
+RULES = padded("repo/skilldb.toml", "[policy]\n")
+MANIFEST = padded("repo/.claude/skills/p/.claude-plugin/plugin.json", '{"name": "p"', "}")
+TRANSCRIPT = padded(
+    ".claude/projects/r/s.jsonl",
+    '{"type": "user", "sessionId": "s", "timestamp": "2026-01-01T00:00:00Z", "name": "Skill"',
+    "}\n",
+)
+# The same for files that other commands read. Under the limit, the words must not appear.
+OTHER_TRIALS: list[tuple[str, Make, int, int, str]] = [
+    ("16 MiB", RECORD, limits.RECORD_BYTES, 1 << 36, "doctor"),
+    ("4 MiB", RULES, limits.CONFIG_BYTES, 1 << 36, "doctor"),
+    ("4 MiB", MANIFEST, limits.CONFIG_BYTES, 1 << 36, "doctor"),
+    ("s.jsonl", TRANSCRIPT, limits.TRANSCRIPT_RECORD_BYTES - 1, 1 << 31, "usage"),
+    ("256 MiB", export, 0, 1 << 36, "fleet add ../e.jsonl"),
+]
+
+
 def cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
 
 
-def attempt(words: str, make: Make, size: int, should_load: bool) -> bool:
+def attempt(words: str, make: Make, size: int, should_load: bool, command: str = "list") -> bool:
     server = SkillServer()
     with tempfile.TemporaryDirectory() as home:
         repo = Path(home, "repo")
@@ -120,9 +164,9 @@ def attempt(words: str, make: Make, size: int, should_load: bool) -> bool:
         make(repo, server, size)
         start = time.perf_counter()
         done = subprocess.run(
-            [SKILLDB, "list"],
+            [SKILLDB, *command.split()],
             cwd=repo,
-            env={"HOME": home},
+            env={"HOME": home, "PATH": os.environ["PATH"]},
             capture_output=True,
             text=True,
             timeout=SECONDS,
@@ -132,8 +176,11 @@ def attempt(words: str, make: Make, size: int, should_load: bool) -> bool:
     server.stop()
     loaded = done.stdout.startswith("a\t")
     right = loaded and not done.stderr if should_load else not loaded and words in done.stderr
+    if command != "list":
+        is_named = words in done.stdout + done.stderr
+        right = done.returncode == 0 and not is_named if should_load else is_named
     verdict = "loads" if should_load else "is refused"
-    fault = "" if right else f"  WRONG: {done.stderr[:200]}"
+    fault = "" if right else f"  WRONG: {(done.stderr + done.stdout)[:300]}"
     print(f"{words:<28}{size:>16,} {verdict:<11}{elapsed:6.1f} s{fault}", flush=True)
     return right
 
@@ -144,8 +191,8 @@ if __name__ == "__main__":
     if parser.parse_args().folders:
         TRIALS.append(("1,000,000 folders", folders, 999_000, 1_500_000))
     results = [
-        attempt(words, make, size, size == under)
-        for words, make, under, over in TRIALS
+        attempt(words, make, size, size == under, *command)
+        for words, make, under, over, *command in [*OTHER_TRIALS, *TRIALS]
         for size in (under, over)
     ]
     sys.exit(not all(results))

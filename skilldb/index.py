@@ -259,13 +259,15 @@ class Index:
 
     def export(
         self,
-        folders: Iterable[StrPath] = (),
+        folders: StrPath | Iterable[StrPath] = (),
         cwd: Cwd = None,
         *,
         machine: str | None = None,
         format: str = "jsonl",
     ) -> skilldb.Export:
         """The inventory of the home and these folders, as jsonl, csv, cyclonedx or html."""
+        if isinstance(folders, str | os.PathLike):
+            folders = [folders]
         return features.exporter.export(
             self._audit(cwd),
             [diskpath.slashed(os.fspath(each)) for each in folders],

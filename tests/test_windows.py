@@ -17,8 +17,15 @@ def test_every_path_in_an_answer_has_one_kind_of_separator(world):
     world.write(".claude/skills/deploy/scripts/run.sh", "echo")
     world.skill("~/.agents/skills/notes")
     world.skill("apps/web/.agents/skills/ui")
-    commands = ("list", "list --all", "show deploy", "why deploy", "scan --all", "where deploy")
-    for command in (*commands, "sources", "doctor --all", "provenance", "cost", "log"):
+    commands = (
+        "list",
+        "list --all",
+        "show deploy",
+        "why deploy",
+        "scan --all",
+        "where --name deploy",
+    )
+    for command in (*commands, "agents", "doctor --all", "provenance", "cost", "log"):
         answer = world.start(*command.split(), "--json", cwd="apps/web").communicate()[0].decode()
         assert json.loads(answer) is not None and "\\\\" not in answer, command
     assert world.ask("get", "deploy").location == file.as_posix()

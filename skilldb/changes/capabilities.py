@@ -63,7 +63,7 @@ def of_plugin(folder: str) -> dict[str, set[str]]:
     real = diskpath.realpath(folder)
     found = {}
     for name in names:
-        if within(diskpath.realpath(diskpath.join(folder, name)), real):
+        if "\0" not in name and within(diskpath.realpath(diskpath.join(folder, name)), real):
             below = glob.glob(f"{glob.escape(name)}/**/*.md", root_dir=folder, recursive=True)
             for file in (name, *below):
                 path = diskpath.join(folder, file)

@@ -29,6 +29,8 @@ SECTIONS = {
     "fleet": ("Many machines", ("fleet",)),
     "admin": ("Administer", ("remote", "db")),
 }
+# `--help` starts with these.
+_EVERYDAY = ("list", "show", "why", "doctor", "cost", "usage")
 
 _CLOSED_PIPE = 141  # As for a program that SIGPIPE ends. 0 would hide a failed `verify | head`.
 
@@ -47,7 +49,12 @@ class LazyGroup(click.Group):
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, names in SECTIONS.values():
+        rest = [
+            (title, [n for n in names if n not in _EVERYDAY]) for title, names in SECTIONS.values()
+        ]
+        for heading, names in [("Everyday", list(_EVERYDAY)), *rest]:
+            if not names:
+                continue
             commands = [(name, self.get_command(ctx, name)) for name in names]
             with formatter.section(heading):
                 formatter.write_dl([(n, c.get_short_help_str(64)) for n, c in commands if c])
