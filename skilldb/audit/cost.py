@@ -53,7 +53,7 @@ class AgentCost(NamedTuple):
 
 def cost(query: Query, context_window: int | None) -> list[AgentCost]:
     def work(database: Database) -> list[AgentCost]:
-        answer = look_up(database, query)
+        answer = look_up(database, query.where(search_repository=True))
         query.warn(each for each in answer.problems if each.unseen)
         return costs_in(database, answer, context_window)
 

@@ -19,7 +19,13 @@ from skilldb.store import remotes
 from skilldb.store.database import Database
 from skilldb.urls import identity, redact
 
-_ABOUT_URLS = ("remote-failed", "remote-entry-skipped", "bad-url", "placeholder-in-url")
+_ABOUT_URLS = (
+    "not-fetched",
+    "remote-failed",
+    "remote-entry-skipped",
+    "bad-url",
+    "placeholder-in-url",
+)
 
 RemoteState = Literal["fresh", "due", "stale", "failed", "never fetched"]
 

@@ -59,6 +59,8 @@ def cost(app: App, context_window: int | None, max_tokens: int | None, as_json: 
                 for each in agent.skills
             )
             table((), rows)
+    if not costs and not sys.stdout.isatty():
+        note("No agent has a skill in effect here.")
     if max_tokens is None:
         return 0
     over = [each for each in costs if each.tokens > max_tokens]
@@ -112,7 +114,8 @@ def _print_costliest(costs: list["AgentCost"]) -> None:
         table(("costliest plugins", "tokens in the list"), plugin_rows)
     if costs:
         note("")
-        note("~ marks an estimate. Bars include bundled skills, and tables the most for any agent.")
+        note("~ marks an estimate. The bars include each agent's own built-in skills.")
+        note("The table has each skill's highest cost among the agents.")
 
 
 @click.command()

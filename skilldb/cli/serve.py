@@ -16,7 +16,12 @@ _lexical_option = click.option("--lexical", is_flag=True, help="Search by words 
 @click.command()
 @click.argument("words", metavar="QUERY", nargs=-1)
 @click.option(
-    "-n", "--limit", type=click.IntRange(1), default=10, metavar="N", help="At most N; 10."
+    "-n",
+    "--limit",
+    type=click.IntRange(1),
+    default=10,
+    metavar="N",
+    help="Show at most N matches, and not 10.",
 )
 @_lexical_option
 @click.option("--setup", is_flag=True, help="Fetch the model, or take it from the folder given.")

@@ -57,6 +57,8 @@ def _print_heading(answer: "Explanation", shorten: Shorten) -> None:
         print(f"{name} is in effect")
     elif answer.in_effect:
         print(f"{name} is in effect: {shorten(answer.rule or '')}")
+    elif answer.status == "active" and not answer.winner:
+        print(f"{name} is in effect under another name")
     else:
         print(f"{'this ' if answer.winner else ''}{name} is not in effect here")
 

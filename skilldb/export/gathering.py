@@ -19,7 +19,7 @@ from skilldb.export.projects import projects_in, scope_for
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.collection import Collection, collect, collect_files
 from skilldb.lookup.merge import better_row
-from skilldb.lookup.query import Query
+from skilldb.lookup.query import Query, look_up
 from skilldb.model import faults
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, without_quotation
@@ -115,7 +115,10 @@ class _Gatherer:
         self.projects.append(folder)
         collection = collect(self._database, self._query.where(cwd=folder), thorough=True)
         self._take(collection, folder)
-        self.costs += _costs(collection.answer, folder)
+        answer = collection.answer
+        if "cursor" in answer.agents:  # It lists the skills of every package.
+            answer = look_up(self._database, self._query.where(cwd=folder, search_repository=True))
+        self.costs += _costs(answer, folder)
         for nested in collection.repositories:
             self.add_project(nested)
 

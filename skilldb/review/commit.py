@@ -90,7 +90,8 @@ class CommitTree(Tree):
         None for a path that git would not check out, or one behind a link. Writing either could
         reach outside the scratch folder.
         """
-        if _UNSAFE_PATH.search(path):
+        is_plain = diskpath.slashed(path) == path and not os.path.splitdrive(path)[0]
+        if not is_plain or _UNSAFE_PATH.search(path):
             return None
         destination = diskpath.join(self.root, path)
         folder = os.path.dirname(destination)

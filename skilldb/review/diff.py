@@ -53,6 +53,7 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
         except ConfigError as error:
             place = "" if worktree else f"{commits.new[:12]}:"
             raise ConfigError(place + new.relative(error.path), error.line, error.cause) from None
+        _drop_unread_configs(supply.refused, (old, before), (new, after))
         differences = with_details(git, commits, old, new, gains_first(compare(before, after)))
         if edited and (paths := [p for p in edited.result() if may_matter(new, p)]):
             query.warn([problem("uncommitted", git.folder, 0, f"{len(paths):,}")])
@@ -77,6 +78,14 @@ def _manifests(old: CommitTree, new: CommitTree, selection: Selection) -> tuple[
     add_capabilities(old, before, differing)
     add_capabilities(new, after, differing)
     return before, after
+
+
+def _drop_unread_configs(refused: set[str], *sides: tuple[CommitTree, Manifest]) -> None:
+    """A config file that a partial clone lacks on one side was not emptied. It is unknown."""
+    for tree, _ in sides if refused else ():
+        for path in (path for path, blob in tree.blobs.items() if blob.id in refused):
+            for _, manifest in sides:
+                manifest.configs.pop(path, None)
 
 
 def _differs(key: str, before: Manifest, after: Manifest) -> bool:

@@ -29,11 +29,12 @@ _HEAD_SHARE = 0.4
 _PAIR_SHARE = 0.3  # For two words that stand together as in the query.
 
 # Agents search with a whole task. Of one that is longer than this, the most telling words count.
-_MOST_WORDS = 64
+MOST_WORDS = 64
 _TASK_HEAD_SHARE = 0.8
 _MOST_CHARACTERS = 20_000
 # In a query of so few words, one of so many letters also finds the words that it begins.
 _FEW_WORDS, _SHORTEST_PREFIX = 6, 8
+_LONGEST_ENDING = 4
 _INDEXING_BATCH = 500
 _FIRST_CJK_CHARACTER = "\u3040"
 
@@ -107,7 +108,7 @@ def _scores_by_row(
     database: Database, rows: list[int | None], words: list[str], quotations: list[str]
 ) -> dict[int | None, float]:
     """The scores of those `rows` of the search index that match."""
-    if len(words) > _MOST_WORDS:
+    if len(words) > MOST_WORDS:
         searches = _for_task(database, words)
     else:
         searches = _for_words(database, frozenset(rows), words, quotations)
@@ -136,7 +137,7 @@ def _for_words(
     could_be_prefix = len(words[-1]) >= 3 and last in word_terms
     if could_be_prefix and not fulltext.occurs(database, HEAD, last, rows):
         head_terms.append(last + "*")
-    phrase_terms = [_term(*terms.words(text)) for text in quotations[:_MOST_WORDS]]
+    phrase_terms = [_term(*terms.words(text)) for text in quotations[:MOST_WORDS]]
     return [
         _Search(HEAD, _HEAD_SHARE, head_terms),
         _Search(WHOLE, 1.0, word_terms + phrase_terms * 2),  # A quotation counts twice.
@@ -152,14 +153,14 @@ def _for_task(database: Database, words: list[str]) -> list[_Search]:
     for word, held in zip(counts, holders, strict=True):
         if held:
             telling[word] = counts[word] * math.log(1 + (total - held + 0.5) / (held + 0.5))
-    kept = sorted(telling, key=telling.__getitem__, reverse=True)[:_MOST_WORDS]
+    kept = sorted(telling, key=telling.__getitem__, reverse=True)[:MOST_WORDS]
 
     searches = []
     for count in {counts[word] for word in kept}:
         weight, own = 1 + math.log(count), [_term(word) for word in kept if counts[word] == count]
         searches += [_Search(HEAD, _TASK_HEAD_SHARE * weight, own), _Search(WHOLE, weight, own)]
     pairs = (pair for pair in dict.fromkeys(pairwise(words)) if set(pair).issubset(kept))
-    return [*searches, _Search(WHOLE, _PAIR_SHARE, [_term(*pair) for pair in pairs][:_MOST_WORDS])]
+    return [*searches, _Search(WHOLE, _PAIR_SHARE, [_term(*pair) for pair in pairs][:MOST_WORDS])]
 
 
 def _term(*words: str) -> str:
@@ -194,12 +195,12 @@ def _nearest_stems(word: str, stems: Sequence[str]) -> list[str]:
 
     # A stem lacks its word's ending, so up to four letters are dropped from ours, at a small cost.
     likeness: dict[str, float] = {}
-    for dropped in range(5):
+    for dropped in range(_LONGEST_ENDING + 1):
         length = len(word) - dropped
         if length < SHORTEST_STEM:
             break
         start = word[:length]
-        shortest = max(length - 1, SHORTEST_STEM)
+        shortest = max(length - 1, len(word) - _LONGEST_ENDING, SHORTEST_STEM)
         candidates = [stem for stem in stems if shortest <= len(stem) <= length + 1]
         for stem in difflib.get_close_matches(start, candidates, n=2, cutoff=0.8):
             ratio = difflib.SequenceMatcher(None, stem, start).ratio()

@@ -67,7 +67,9 @@ class Searcher(NamedTuple):
     def _scores(self, database: Database, skills: list[Skill], query: str) -> list[float]:
         by_words = lexical.scores(database, skills, query, self.seal_ask)
         folder = self.model_folder
-        if not (folder and skills and model_files.is_set_up(folder) and lexical.keywords(query)):
+        # The model reads only the start of a whole task, and ranks worse there than words do.
+        suits_model = 0 < len(lexical.keywords(query)) <= lexical.MOST_WORDS
+        if not (folder and skills and suits_model and model_files.is_set_up(folder)):
             return by_words
         try:
             from skilldb.serve.semantic import model_in

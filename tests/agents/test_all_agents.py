@@ -112,8 +112,14 @@ def test_the_first_scan_for_all_takes_over_from_0x0(world):
 def test_a_projects_url_is_not_fetched_for_an_agent_that_nobody_chose(world, server):
     server.publish({"r": {"SKILL.md": skill_text("r").encode()}})
     world.write("opencode.json", json.dumps({"skills": {"urls": [server.url]}}))
-    for command, status in (("list", 0), ("agents", 0), ("scan", 3), ("doctor", 0)):
-        done = world.run(command, status=status)
+    for command, status in (
+        ("list", 0),
+        ("agents", 0),
+        ("scan", 3),
+        ("doctor", 0),
+        ("remote refresh", 3),
+    ):
+        done = world.run(*command.split(), status=status)
         assert "not fetched" in done.stdout + done.stderr
     world.run("why", "r", status=1)
     assert server.requests == []
@@ -180,3 +186,11 @@ def test_cursor_searches_the_whole_repository_only_when_it_must(world):
     assert world.ask("why", "far").agents["cursor"].in_effect
     world.write(".gitignore", "pk?\n")
     assert world.names(cwd="pkg") == world.names(agent="cursor") == []
+
+
+@needs_git
+def test_cost_and_doctor_give_no_easy_answer(world):
+    world.skill(".agents/skills/near")
+    world.skill("pkg/.agents/skills/far")
+    assert {cost.agent: len(cost.skills) for cost in world.ask("cost")}["cursor"] == 2
+    assert [each.code for each in world.ask("doctor", agent="claude")] == ["sees-no-skill"]

@@ -1,6 +1,7 @@
 """Each kind of change, as `verify` sees it in the working tree and `diff` in a commit."""
 
 import hashlib
+import json
 import shutil
 
 import pytest
@@ -211,3 +212,14 @@ def test_a_partial_clone_is_asked_once_and_offline_never(world):
     assert "upload-pack" not in trace.read_text()
     assert "+New." in world.run("diff", "HEAD~1", "HEAD", **there).stdout
     assert trace.read_text().count("built-in: git upload-pack") == 1
+
+
+def test_a_config_that_a_partial_clone_lacks_is_not_called_changed(world):
+    for model in ("old", "new"):
+        settings = {"model": model, "permissions": {"deny": ["Skill(a)"]}}
+        world.write(".claude/settings.json", json.dumps(settings))
+        world.commit()
+    world.git("config", "uploadpack.allowFilter", "true")
+    world.git("clone", "-q", "--filter=blob:none", f"file://{world.repo}", "../clone")
+    done = world.run("--offline", "diff", "HEAD~1", "HEAD", "--exit-code", status=3, cwd="../clone")
+    assert "lacks" in done.stderr and "deny" not in done.stdout

@@ -104,3 +104,9 @@ def test_a_long_word_finds_the_words_that_it_begins(world):
     world.skill(f"{ROOT}/tuning", description="Tune PostgreSQL")
     world.skill(f"{ROOT}/backup", description="Back up", body="It also does postgres. " + "x " * 99)
     assert found(world, "postgres")[0] == "tuning"
+
+
+def test_a_long_word_is_no_misspelling_of_its_first_half(world):
+    world.skill(f"{ROOT}/art", description="Powerful deployment posters")
+    assert world.ask("search", "powerpoint") == []
+    assert len(world.ask("search", "powerfull")) == 1

@@ -135,8 +135,14 @@ def of_unserved_agents(scope: Scope) -> Iterator[Problem]:
         return
     # An agent whose config is broken has a finding of its own.
     searching = {each.plan.agent.name for each in here.resolutions if each.plan.sources}
-    for agent, path in signs_of_use(here).items():
-        if agent not in seen and agent in searching and agent in scope.asked[0].agents:
+    asked = scope.asked[0].agents
+    signs = signs_of_use(here)
+    if (
+        len(asked) == 1 and scope.asked[0].context.agent_is_chosen
+    ):  # Naming an agent is a sign of use too.
+        signs.setdefault(asked[0], root)
+    for agent, path in signs.items():
+        if agent not in seen and agent in searching and agent in asked:
             source = diskpath.relpath(working[0].origin.path, root)
             own = agents.named(agent).skills_folder
             fix = f"link {own} to {source}" if own != source else "run `skilldb why NAME` for one"

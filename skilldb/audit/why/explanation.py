@@ -87,7 +87,7 @@ def why(query: Query, asked: str) -> Explanation:
             unused = _explain(
                 query, answer, resolution, neighbours, _Subject(subject.name, None, [])
             )
-            by_agent[agent] = unused._replace(cause="it is not used here")
+            by_agent[agent] = unused._replace(cause="this agent is not set up here")
         else:
             by_agent[agent] = _explain(query, answer, resolution, neighbours, subject)
 
