@@ -59,8 +59,8 @@ def cost(app: App, context_window: int | None, max_tokens: int | None, as_json: 
                 for each in agent.skills
             )
             table((), rows)
-    if not costs and not sys.stdout.isatty():
-        note("No agent has a skill in effect here.")
+    if not costs and max_tokens is not None and not app.quiet:
+        click.echo("No agent has a skill in effect here, so nothing was measured.", err=True)
     if max_tokens is None:
         return 0
     over = [each for each in costs if each.tokens > max_tokens]
