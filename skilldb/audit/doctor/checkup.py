@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from skilldb import diskpath
 from skilldb.audit.cost import over_budget
@@ -17,6 +18,8 @@ from skilldb.model import faults
 from skilldb.model.problems import ERROR, WARNING, Problem, bad_config, problem
 from skilldb.model.skill import Skill, texts_of
 from skilldb.paths import within, worktree_of
+
+_TEXTS_AT_ONCE = 1000  # So that memory does not grow with the number of skills.
 
 
 class Findings(list[Problem]):
@@ -59,6 +62,14 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
         found += breaches(scope, rules)
     found += installers.of_records(scope, rules)
 
+    found += _of_files(scope)
+    return sorted(
+        _distinct(found), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
+    )
+
+
+def _of_files(scope: Scope) -> list[Problem]:
+    found: list[Problem] = []
     loaded = []
     texts: list[lint.Text] = []  # Those whose links are checked.
     for real, path in scope.files.items():
@@ -68,15 +79,18 @@ def _problems_in(scope: Scope, rules: ProjectRules) -> list[Problem]:
             found += specification.check(path, texts)
             if real not in scope.views:
                 found += near_misses.of_stray_file(path)
+    found += scope.store.lookup(partial(lint.of_links, texts=texts))
     paths = {skill.found_at: scope.files[skill.real] for skill in loaded}
-    of_loaded = list(_of_loaded(scope, loaded, texts))
-    for each in of_loaded + scope.store.lookup(
-        lambda database: list(lint.of_links(database, texts))
-    ):
+    of_files: list[Problem] = []
+    for start in range(0, len(loaded), _TEXTS_AT_ONCE):
+        batch: list[lint.Text] = []
+        of_files += _of_loaded(scope, loaded[start : start + _TEXTS_AT_ONCE], batch)
+        of_files += scope.store.lookup(partial(lint.of_links, texts=batch))
+    folders = [skill for skill in loaded if not skill.is_single_file]
+    of_files += lint.of_supporting_files(folders, scope.here.context.env)
+    for each in of_files:
         found.append(each._replace(path=paths.get(each.path, each.path)))
-    return sorted(
-        _distinct(found), key=lambda p: (p.severity != ERROR, p.path, p.line, p.code, p.cause)
-    )
+    return found
 
 
 def _is_told_already(views: Iterable[Skill]) -> bool:
@@ -108,8 +122,6 @@ def _of_loaded(scope: Scope, skills: list[Skill], texts: list[lint.Text]) -> Ite
             texts.append(lint.Text(path, head, body))
             yield from _of_skill(skill, head, body)
             yield from _of_folder(here, skill)
-    folders = [skill for skill in skills if not skill.is_single_file]
-    yield from lint.of_supporting_files(folders, here.context.env)
 
 
 def _of_skill(skill: Skill, head: str, body: str) -> Iterator[Problem]:

@@ -43,12 +43,15 @@ class Text(NamedTuple):
     body: str
 
 
-def of_links(database: Database, texts: list[Text]) -> Iterator[Problem]:
+def of_links(database: Database, texts: list[Text]) -> list[Problem]:
+    found = []
     bodies = [(os.path.dirname(text.path), text.body) for text in texts]
     for text, links in zip(texts, dead_links(database, bodies), strict=True):
         first_line = text.head.count("\n") + 1
         for link in links:
-            yield problem("missing-link-target", text.path, first_line + link.line, link.target)
+            line = first_line + link.line
+            found.append(problem("missing-link-target", text.path, line, link.target))
+    return found
 
 
 def of_command(path: str, description: str | None, head: str, body: str) -> Iterator[Problem]:
