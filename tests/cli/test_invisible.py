@@ -99,6 +99,7 @@ def test_doctor_checks_supporting_text_files(world):
     world.link(f"{ROOT}/a/log", world.write("other.log", bad))
     found = [(p.code, world.short(p.path), p.line) for p in world.ask("doctor")]
     paths = [f"{ROOT}/a/.hidden", f"{ROOT}/a/doc/notes.md", "shared/x.md"]
+    found.remove(("not-checked", f"{ROOT}/a/large", 0))
     assert found == [("invisible-character", path, 2) for path in paths]
 
 
