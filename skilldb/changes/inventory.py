@@ -3,7 +3,7 @@
 A file is hashed again only if its stamp has changed. What differs from the last list is logged."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from skilldb import diskpath, limits
@@ -11,6 +11,7 @@ from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import describe
 from skilldb.changes.editors import is_editor_file
 from skilldb.changes.manifest import key_of
+from skilldb.fs.parallel import share
 from skilldb.fs.reading import read_bytes, sha256
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Files, FileState, list_files, reusable_hashes
 from skilldb.fs.stamps import UNSETTLED, Snapshot
@@ -28,6 +29,8 @@ from skilldb.store.database import Database
 from skilldb.store.events import add_source_pass
 from skilldb.store.inventories import Inventory
 
+_CHECK_BATCH = 100
+
 
 def take(
     database: Database, answer: Answer, skills: Iterable[Skill], editor_files: bool = True
@@ -42,6 +45,7 @@ def take(
         if not skill.faults & faults.UNREADABLE:
             by_key.setdefault(key_of(skill), skill)
     stored = inventories.load(database, by_key)
+    fresh = set() if rehash else _fresh_among(stored, by_key)
 
     found = {}
     updated = {}
@@ -51,7 +55,7 @@ def take(
             found[key] = (skill, _as_files(skill))
             continue
         before = stored.get(key)
-        if before and not rehash and _is_fresh(before, skill):
+        if before and key in fresh:
             now = before
         else:
             now, unreadable = _list_again(skill, before, rehash, editor_files)
@@ -71,8 +75,7 @@ def take(
 def still_fresh(database: Database, skills: Iterable[Skill]) -> set[str]:
     """The keys of the skills whose files are, by their stamps, as last listed."""
     by_key = {key_of(skill): skill for skill in skills}
-    stored = inventories.load(database, by_key)
-    return {key for key, inventory in stored.items() if _is_fresh(inventory, by_key[key])}
+    return _fresh_among(inventories.load(database, by_key), by_key)
 
 
 def is_foreign(skill: Skill) -> bool:
@@ -111,10 +114,11 @@ def _as_files(command: Skill) -> Files:
     return files
 
 
-def _is_fresh(inventory: Inventory, skill: Skill) -> bool:
-    """Whether the inventory has stamps, and they all match the disk."""
-    snapshot = inventory.snapshot
-    return bool(snapshot.paths) and not snapshot.stale(skill.directory)
+def _fresh_among(stored: dict[str, Inventory], skills: dict[str, Skill]) -> set[str]:
+    def check(keys: Sequence[str]) -> list[str]:
+        return [key for key in keys if stored[key].snapshot.matches(skills[key].directory)]
+
+    return {key for _, keys in share(check, list(stored), _CHECK_BATCH) for key in keys}
 
 
 def _without_editor_files(files: Files) -> Files:

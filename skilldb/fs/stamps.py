@@ -68,6 +68,10 @@ class Snapshot(NamedTuple):
             return []
         return [path for path in self.path_list() if path.endswith(ending)]
 
+    def matches(self, root: str) -> bool:
+        """Whether there are stamps, and they are all as on the disk."""
+        return bool(self.paths) and _current_stamps(root, self.paths.split(b"\0")) == self.stamps
+
     def stale(self, root: str, first: Callable[[], object] | None = None) -> set[int]:
         """The positions of the paths that may have changed. `first` is as for `share`."""
         paths = self.paths.split(b"\0") if self.paths else []

@@ -7,7 +7,7 @@
 import os
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from skilldb import diskpath
@@ -43,20 +43,21 @@ class RepositoryRules:
 
     def is_tracked(self, path: str) -> bool:
         """Whether git tracks this file, or any file in this folder."""
-        relative = path.removeprefix(self._prefix)
-        if self._first_tracked_from(relative) == relative:
-            return True
-        return self._first_tracked_from(relative + "/").startswith(relative + "/")
-
-    def _first_tracked_from(self, start: str) -> str:
-        position = bisect_left(self._tracked, start)
-        if position == len(self._tracked):
-            return ""
-        return self._tracked[position]
+        return is_listed(path.removeprefix(self._prefix), self._tracked)
 
     @cached_property
     def _tracked(self) -> list[str]:
         return sorted(split_paths(self._git.run("ls-files", "-z", "--recurse-submodules")))
+
+
+def is_listed(path: str, files: Sequence[str]) -> bool:
+    """Whether a sorted list of files has this file, or any file in this folder."""
+
+    def first_from(start: str) -> str:
+        position = bisect_left(files, start)
+        return files[position] if position < len(files) else ""
+
+    return first_from(path) == path or first_from(path + "/").startswith(path + "/")
 
 
 def ignored_paths(repository: str, paths: Collection[str], env: Mapping[str, str]) -> set[str]:
@@ -72,11 +73,18 @@ class IgnoreRules:
 
     Each path is judged by the nearest repository above it, which may be the skill itself or lie
     inside it. Where git cannot answer, `failures` has the cause by the skill's folder, and the
-    paths count as ignored only with `fail_closed`.
+    paths count as ignored only with `fail_closed`. Git is not asked about a path of which
+    `is_kept` knows that it is not ignored.
     """
 
-    def __init__(self, env: Mapping[str, str], fail_closed: bool) -> None:
+    def __init__(
+        self,
+        env: Mapping[str, str],
+        fail_closed: bool,
+        is_kept: Callable[[str], bool] = lambda path: False,
+    ) -> None:
         self._env = env
+        self._is_kept = is_kept
         self._fail_closed = fail_closed
         self._repositories: dict[str, str | None] = {}  # By a folder in them.
         self._rules: dict[str, RepositoryRules] = {}
@@ -90,6 +98,8 @@ class IgnoreRules:
         """
         by_repository = defaultdict(list)
         for skill, path in paths:
+            if self._is_kept(path):
+                continue
             if repository := self._repository_of(os.path.dirname(path)):
                 by_repository[repository].append((skill, path))
 

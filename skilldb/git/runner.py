@@ -2,7 +2,9 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import IO
 
 from skilldb.errors import SkilldbError
@@ -53,6 +55,19 @@ class Git:
             first_line = message.partition("\n")[0]
             raise GitError(f"{self.folder}: git failed: {first_line}")
         return output
+
+    @contextmanager
+    def meanwhile(self, *arguments: str) -> Iterator[Callable[[], bytes]]:
+        """Run a command beside the block. Calling what this gives has the effect of `run`."""
+        try:
+            process = self.start(*arguments)
+        except GitError:
+            process = None
+        if process is None:
+            yield partial(self.run, *arguments)  # So that the error comes at the same place.
+            return
+        with process:
+            yield partial(self.finish, process)
 
     def run(self, *arguments: str, feed: bytes = b"", **env: str) -> bytes:
         """Run a command to its end, and return the output."""

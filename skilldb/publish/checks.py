@@ -62,7 +62,7 @@ def _raise_for_errors(problems: Iterable[Problem]) -> None:
 
 def _name_and_description(path: str) -> tuple[str, str]:
     # `doctor` accepts a file that any one agent loads, but a site is for every reader.
-    _raise_for_errors(specification.check(path, texts=[]))
+    _raise_for_errors(specification.check(path, texts=[], bodies={}))
     parsed = parse(read_bytes(path, limits.SKILL_BYTES))
     if not parsed.name or not parsed.description:
         raise SkilldbError(f"{path}: the header needs a name and a description, both as text")

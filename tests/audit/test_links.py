@@ -4,7 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from skilldb.audit.doctor.links import dead_links
+from skilldb.audit.doctor import lint
+from skilldb.audit.doctor.text_facts import facts_of
+from skilldb.model.problems import problem
 from skilldb.store.store import Store
 
 
@@ -22,10 +24,13 @@ from skilldb.store.store import Store
 )
 def test_dead_links(tmp_path, text, expected):
     (tmp_path / "here.md").touch()
+    file = (tmp_path / "SKILL.md").as_posix()
+    texts = [lint.Text(file, "hash", facts_of("", text))]
+    wanted = [problem("missing-link-target", file, line + 1, target) for line, target in expected]
     with closing(Store()) as store:
-        for _ in ("parsed", "stored"):
-            found = store.lookup(lambda db: list(dead_links(db, [(str(tmp_path), text)])))
-            assert found == [expected]
+        assert store.lookup(lambda db: lint.of_links(db, texts, lambda _: [text])) == wanted
+        # The second time, the links are stored and the text is not needed.
+        assert store.lookup(lambda db: lint.of_links(db, texts, lambda _: [])) == wanted
 
 
 def test_stored_links_are_judged_against_the_disk_as_it_is(world):
@@ -39,3 +44,18 @@ def test_stored_links_are_judged_against_the_disk_as_it_is(world):
     assert dead() == [("a", "x.md"), ("a", "y.md"), ("b", "x.md"), ("b", "y.md")]
     world.write(".agents/skills/a/x.md", "")
     assert dead() == [("a", "y.md"), ("b", "x.md"), ("b", "y.md")]
+
+
+def test_a_second_run_finds_the_same_in_stored_texts_and_follows_an_edit(world):
+    body = "One\n[x](x.md) and\u200b more\n"
+    world.skill(".agents/skills/a", "Other", description="Fix bug #12", body=body)
+
+    def findings():
+        return {(each.code, each.line) for each in world.ask("doctor")}
+
+    first = findings()
+    assert {("missing-link-target", 6), ("invisible-character", 6)} < first
+    assert {("spec-name", 2), ("spec-folder", 2), ("comment-cuts-text", 3)} < first
+    assert findings() == first
+    world.skill(".agents/skills/a")
+    assert findings() == set()

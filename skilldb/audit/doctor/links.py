@@ -1,22 +1,15 @@
 """Finding the Markdown links of a skill that lead to no file.
 
 markdown-it-py decides what is a link, so examples in code do not count. It is slow to import and
-to run, so a quick search first rules out the texts in which every possible target exists, and
-the links of the other texts are stored.
+to run, so there is also a quick search for every possible target.
 """
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
-
-from skilldb.fs.parallel import share
-from skilldb.fs.reading import sha256
-from skilldb.store import derived
-from skilldb.store.database import Database
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -41,32 +34,14 @@ class Link(NamedTuple):
     target: str
 
 
-def dead_links(database: Database, texts: Sequence[tuple[str, str]]) -> Iterator[list[Link]]:
-    """For each folder and text, the links whose relative target is not in the folder."""
-    missing = [_missing_targets(folder, text) for folder, text in texts]
-    keys = {text: sha256(text.encode()) for _, text in compress(texts, missing)}
-    by_key = {key: text for text, key in keys.items()}
-
-    def parse(batch: Sequence[str]) -> dict[str, list[Link]]:
-        return {key: _file_links(by_key[key]) for key in batch}
-
-    def compute(new: list[str]) -> dict[str, list[Link]]:
-        return {key: links for _, batch in share(parse, new, 1) for key, links in batch.items()}
-
-    parsed = derived.values(database, "links-1", by_key, compute)
-    for (folder, text), absent in zip(texts, missing, strict=True):
-        links = map(Link._make, parsed[keys[text]] if absent else ())
-        yield [link for link in links if link.target in absent or _is_dead(folder, link.target)]
-
-
-def _file_links(text: str) -> list[Link]:
+def file_links(text: str) -> list[Link]:
     """The links, images and reference definitions that name a file by a relative path."""
     # markdown-it would count a lone carriage return as a line end, and our line numbers do not.
     text = _LONE_CR.sub(" ", text)
     found: dict[str, Any] = {}
     links: list[Link] = []
     for block in _parser().parse(text, found):
-        if block.type == "inline" and block.map and _possible_targets(block.content):
+        if block.type == "inline" and block.map and possible_targets(block.content):
             first_line, _ = block.map
             links += _inline_links(block.content, first_line)
 
@@ -77,20 +52,17 @@ def _file_links(text: str) -> list[Link]:
     return [link for link in links if _names_a_file(link.target)]
 
 
-def _possible_targets(text: str) -> set[str]:
+def possible_targets(text: str) -> set[str]:
     targets = {in_brackets or bare for in_brackets, bare in _POSSIBLE_TARGET.findall(text)}
     return set(filter(_names_a_file, targets))
-
-
-def _missing_targets(folder: str, text: str) -> set[str]:
-    return {target for target in _possible_targets(text) if _is_dead(folder, target)}
 
 
 def _names_a_file(target: str) -> bool:
     return 0 < len(target) <= _LONGEST_TARGET and not _NOT_A_FILE.search(target)
 
 
-def _is_dead(folder: str, target: str) -> bool:
+def is_dead(file: str, target: str) -> bool:
+    folder, _, _ = file.rpartition("/")
     path, _, _ = target.partition("#")
     path, _, _ = path.partition("?")
     return not os.path.exists(f"{folder}/{unquote(path)}")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 
 from skilldb import agents, diskpath, limits
@@ -11,6 +11,7 @@ from skilldb.audit.comparison import for_every_agent
 from skilldb.audit.search import skill_files
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import read_bytes
+from skilldb.git.ignore import is_listed
 from skilldb.git.runner import Git, GitError, split_paths
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import look_up_packages, repository_layout
@@ -37,15 +38,15 @@ class Scope:
         self.problems: list[Problem] = []
         self._layout: RepoLayout | None = None
         self._listed: list[str] = []
-        self.in_git: list[str] = []  # Every file that git has or would add, from `self.top`.
-        self.top = context.cwd
-        if not context.dirs:
-            if whole_repository:
-                self._layout = repository_layout(context, agents.markers())
-                self.top = self._layout.root
-            self._listed = self._list(query, self.top)
+        # Every file that git has or would add, sorted, by its path from `self.top`.
+        self.in_git: list[str] = []
+        is_whole = whole_repository and not context.dirs
+        self.top = self.root if is_whole and self.root else context.cwd
 
-        self.asked = self._look(query)  # For the agents that the user asked about.
+        with nullcontext() if context.dirs else self._listing(query):
+            if is_whole:
+                self._layout = repository_layout(context, agents.markers())
+            self.asked = self._look(query)  # For the agents that the user asked about.
         # A look at every package does not settle every name in each.
         self.here = query.offline().answer() if self._layout else self.asked[0]
         self.everyone = self.asked
@@ -60,20 +61,26 @@ class Scope:
             return [query.answer()]
         return [query.store.lookup(partial(look_up_packages, query=query, layout=self._layout))]
 
-    def _list(self, query: Query, folder: str) -> list[str]:
-        """Each SKILL.md at or below the folder that git has or would add."""
+    @contextmanager
+    def _listing(self, query: Query) -> Iterator[None]:
+        """Find each SKILL.md from `self.top` down. Git lists its files while the block runs."""
         if self.root is None:
-            found = skill_files(folder, _DEPTH_OUTSIDE_GIT)
-            return [file for file in found if file.endswith(f"/{SKILL_FILE}")]
-        git = Git(folder, query.context.env)
-        try:
-            listed = git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        except GitError as error:
-            self.problems.append(problem("not-listed", folder, 0, str(error)))
-            return []
-        self.in_git = list(split_paths(listed))
-        files = {diskpath.join(folder, path) for path in self.in_git if path.endswith(SKILL_FILE)}
-        return sorted(f for f in files if f.endswith(f"/{SKILL_FILE}") and os.path.lexists(f))
+            yield
+            found = skill_files(self.top, _DEPTH_OUTSIDE_GIT)
+            self._listed = [file for file in found if file.endswith(f"/{SKILL_FILE}")]
+            return
+        git = Git(self.top, query.context.env)
+        arguments = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        with git.meanwhile(*arguments) as output:
+            yield
+            try:
+                self.in_git = sorted(split_paths(output()))
+            except GitError as error:
+                self.problems.append(problem("not-listed", self.top, 0, str(error)))
+        files = {diskpath.join(self.top, path) for path in self.in_git if path.endswith(SKILL_FILE)}
+        self._listed = sorted(
+            file for file in files if file.endswith(f"/{SKILL_FILE}") and os.path.lexists(file)
+        )
 
     def _add_packages(self, query: Query) -> None:
         """A skill of a package below is judged as an agent that is started there judges it."""
@@ -119,6 +126,10 @@ class Scope:
             elif file not in known:
                 found.setdefault(diskpath.realpath(file), file)
         return found
+
+    def is_in_git(self, real: str) -> bool:
+        """Whether `in_git` has this file, or a file in this folder."""
+        return is_listed(real.removeprefix(self.top + "/"), self.in_git)
 
     def plugins(self) -> set[str]:
         """The folders of the plugins that an agent reads, or that git has."""

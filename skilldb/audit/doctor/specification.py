@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from skilldb import diskpath, limits
 from skilldb.audit.doctor import between_agents, lint
-from skilldb.fs.reading import ABSENT, TooLargeError, read_bytes, reason
+from skilldb.audit.doctor.text_facts import facts_of
+from skilldb.fs.reading import ABSENT, TooLargeError, read_bytes, reason, sha256
 from skilldb.model import faults
 from skilldb.model.problems import ERROR, Problem, problem
 from skilldb.parse.fields import line_of
@@ -21,10 +22,10 @@ _ERRORS = (
 _WARNINGS = faults.MENDABLE | faults.mask("not-utf-8", "odd-fence", "metadata-not-map")
 
 
-def check(path: str, texts: list[lint.Text]) -> Iterator[Problem]:
-    """The file's problems. Its text is added to `texts`, whose links are checked together."""
+def check(path: str, texts: list[lint.Text], bodies: dict[str, str]) -> Iterator[Problem]:
+    """The file's problems. It is added to `texts` and `bodies`, for one check of all links."""
     try:
-        parsed = parse(read_bytes(path, limits.SKILL_BYTES))
+        data = read_bytes(path, limits.SKILL_BYTES)
     except TooLargeError as error:
         yield problem("too-large", path, 0, reason(error))
         return
@@ -33,6 +34,7 @@ def check(path: str, texts: list[lint.Text]) -> Iterator[Problem]:
         yield problem(code, path, 0, reason(error))
         return
 
+    parsed = parse(data)
     bits = parsed.traits
     for fault in parsed.faults:
         bit = faults.BITS[fault.code]
@@ -44,15 +46,17 @@ def check(path: str, texts: list[lint.Text]) -> Iterator[Problem]:
             yield found._replace(severity="warning")
     if faults.is_anonymous(bits) and diskpath.islink(path):
         return  # It may be any file of the user's, and a finding can quote from it.
-    texts.append(lint.Text(path, parsed.head, parsed.body))
-    yield from lint.invisible_character(path, parsed.head + parsed.body)
+    text = lint.Text(path, sha256(data), facts_of(parsed.head, parsed.body))
+    texts.append(text)
+    bodies[text.sha256] = parsed.body
+    yield from lint.invisible_character(text)
     if bits & _ERRORS:
         return
-    yield from lint.of_header(path, parsed.name, parsed.description, parsed.head)
+    yield from lint.of_header(text, parsed.name, parsed.description)
     yield from _of_optional_keys(path, parsed)
     if parsed.lenient:
-        text = parsed.head + parsed.body
-        yield from between_agents.misread(path, text, parsed.description, bits, parsed.lenient)
+        whole = parsed.head + parsed.body
+        yield from between_agents.misread(path, whole, parsed.description, bits, parsed.lenient)
 
 
 def _of_optional_keys(path: str, parsed: Parsed) -> Iterator[Problem]:

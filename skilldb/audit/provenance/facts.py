@@ -8,12 +8,12 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from skilldb import diskpath
+from skilldb.audit.by_text import values_by_text
 from skilldb.audit.provenance import licence, records
 from skilldb.audit.provenance.origins import Origin, Origins
 from skilldb.changes import capabilities, inventory
 from skilldb.changes.git_history import GitHistory, Lifeline, history_of
 from skilldb.changes.manifest import key_of
-from skilldb.fs.parallel import share
 from skilldb.fs.reading import sha256
 from skilldb.fs.skill_files import Files
 from skilldb.git.runner import GitError
@@ -28,9 +28,6 @@ from skilldb.paths import within
 from skilldb.store import derived
 from skilldb.store.database import Database
 from skilldb.urls import without_secrets
-
-_TEXTS_AT_ONCE = 1000
-_BATCH = 10
 
 
 class Added(NamedTuple):
@@ -90,19 +87,11 @@ class SkillFacts:
         """A value for each text, by its hash."""
         by_hash = {skill.sha256 or "": skill for skill in self.skills if has_text(skill)}
 
-        def of_batch(batch: Sequence[tuple[Skill, SkillText]]) -> dict[str, Any]:
-            return {skill.sha256 or "": compute(skill, text) for skill, text in batch}
+        def load(hashes: list[str]) -> Iterable[tuple[Skill, SkillText]]:
+            skills = [by_hash[each] for each in hashes]
+            return zip(skills, texts_of(skills), strict=True)
 
-        def of_missing(hashes: list[str]) -> dict[str, Any]:
-            found = {}
-            for start in range(0, len(hashes), _TEXTS_AT_ONCE):
-                skills = [by_hash[each] for each in hashes[start : start + _TEXTS_AT_ONCE]]
-                texts = list(zip(skills, texts_of(skills), strict=True))
-                for _, values in share(of_batch, texts, _BATCH):
-                    found.update(values)
-            return found
-
-        return derived.values(self.database, kind, by_hash, of_missing)
+        return values_by_text(self.database, kind, by_hash, load, lambda pair: compute(*pair))
 
     @cached_property
     def signatures(self) -> dict[str, str]:

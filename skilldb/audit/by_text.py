@@ -1,0 +1,36 @@
+"""A value for each of many texts. Only the texts that have none stored yet are loaded."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, TypeVar
+
+from skilldb.fs.parallel import share
+from skilldb.store import derived
+from skilldb.store.database import Database
+
+T = TypeVar("T")
+
+_TEXTS_AT_ONCE = 1000  # So that memory does not grow with the number of skills.
+_BATCH = 10
+
+
+def values_by_text(
+    database: Database,
+    kind: str,
+    hashes: Collection[str],
+    load: Callable[[list[str]], Iterable[T]],
+    compute: Callable[[T], Any],
+) -> dict[str, Any]:
+    """By hash. `load` gives the texts of some hashes, and `compute` the JSON value of one."""
+
+    def of_batch(batch: Sequence[tuple[str, T]]) -> dict[str, Any]:
+        return {digest: compute(text) for digest, text in batch}
+
+    def of_missing(missing: list[str]) -> dict[str, Any]:
+        found = {}
+        for start in range(0, len(missing), _TEXTS_AT_ONCE):
+            some = missing[start : start + _TEXTS_AT_ONCE]
+            for _, values in share(of_batch, list(zip(some, load(some), strict=True)), _BATCH):
+                found.update(values)
+        return found
+
+    return derived.values(database, kind, hashes, of_missing)
