@@ -20,10 +20,15 @@ _SCRIPT_ENDINGS = (
     *(".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".lua"),
 )
 _HEADER_WORDS = (b"tools", b"hooks", b"mcp", b"\\")  # An escape can spell any key.
+# A part of a host that is filled in later, as in `https://${REGION}.example.com`.
+_BLANK = rb"\$?\{\{?[^{}\n/]{1,64}\}\}?|\$\w+|<[\w-]{1,64}>|%s|\*"
+_LETTERS = rb"[\w.\x80-\xff-]*+"
 _HOST = re.compile(
-    rb"://(?:[^\s/?#@<>\"'`\\]*@)*(\[[0-9A-Fa-f:]+\]|[A-Za-z0-9\x80-\xff][\w.\x80-\xff-]*)"
+    rb"://(?:[^\s/?#@<>\"'`\\]*@)*"
+    rb"(\[[0-9A-Fa-f:]+\]|(?:[A-Za-z0-9\x80-\xff]|%s)%s(?:(?:%s)(?=[.-])%s)*+)"
+    % (_BLANK, _LETTERS, _BLANK, _LETTERS)
 )
-_HOST_NAME = re.compile(r"\[.*\]|[\w.-]*\w")
+_HOST_NAME = re.compile(r"\[.*\]|[\w.*-]*\w")
 # Claude Code runs !`command` and a ```! block as it loads the skill.
 _SHELL = re.compile(rb"(?:^|\s)!`[^`]+`|```!")
 # A tool, with its argument in brackets if it has one.
@@ -64,7 +69,8 @@ def of_file(name: str, data: bytes, executable: bool, has_header: bool) -> set[s
     hosts = set(_HOST.findall(data))
     if hosts and (has_header or f"script:{name}" in facts or not is_binary(data)):
         for host in hosts:
-            if match := _HOST_NAME.match(host.decode(errors="replace").lower()):
+            written = re.sub(_BLANK, b"*", host).decode(errors="replace")
+            if match := _HOST_NAME.match(written.lower()):
                 facts.add(f"host:{match[0]}")
     return facts
 

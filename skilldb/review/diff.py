@@ -26,6 +26,7 @@ from skilldb.review.collect import collect
 from skilldb.review.commit import CommitTree
 from skilldb.review.details import with_details
 from skilldb.review.gate import repository_root
+from skilldb.review.link_gains import with_link_gains
 from skilldb.review.records import add_capabilities
 from skilldb.review.selection import Selection, may_matter, select, worth_fetching
 from skilldb.text import decode
@@ -54,7 +55,8 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
             place = "" if worktree else f"{commits.new[:12]}:"
             raise ConfigError(place + new.relative(error.path), error.line, error.cause) from None
         _drop_unread_configs(supply.refused, (old, before), (new, after))
-        differences = with_details(git, commits, old, new, gains_first(compare(before, after)))
+        differences = gains_first(with_link_gains(new, after, compare(before, after)))
+        differences = with_details(git, commits, old, new, differences)
         if edited and (paths := [p for p in edited.result() if may_matter(new, p)]):
             query.warn([problem("uncommitted", git.folder, 0, f"{len(paths):,}")])
 

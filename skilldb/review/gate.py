@@ -26,6 +26,7 @@ from skilldb.model.problems import Problem, problem
 from skilldb.paths import upward, within, worktree_of
 from skilldb.review import LOCK_FILE, format_one, lockfile, unguarded
 from skilldb.review.collect import Collected, collect
+from skilldb.review.link_gains import with_link_gains
 from skilldb.review.path_shapes import MARKERS
 from skilldb.review.records import add_capabilities, is_skill
 from skilldb.review.worktree import Worktree
@@ -182,6 +183,7 @@ def verify(query: Query, local: bool) -> list[Difference]:
         differences = format_one.compare_with(old, tree, now)
     else:
         differences = compare(_with_uncontested_winners(old, now), now.manifest)
+        differences = with_link_gains(tree, now.manifest, differences)
     if local:
         personal = _personal_displacements(query, tree, now, locked_urls)
         told = {each[:4] for each in displacements}

@@ -28,6 +28,9 @@ def capabilities(world):
         ("", "Branch: !`git branch`\n", ["shell"]),
         ("", "```!\nls\n```\n", ["shell"]),
         ("", "https://me:pw@A.Example:8/x, (http://b.org).\n", ["host:a.example", "host:b.org"]),
+        ("", "https://${A}.a.org/x https://b.{c}.org", ["host:*.a.org", "host:b.*.org"]),
+        ("", "https://$HOST/x http://{{ host }}:80 https://a.org${PATH}", ["host:a.org"]),
+        ("", "**https://a.org**. <https://b.org>. https://<you>.c.org", ["host:*.c.org", "host:a.org", "host:b.org"]),  # noqa: E501
     ],
 )  # fmt: skip
 def test_the_facts_of_a_skill_file(world, header, body, expected):
@@ -139,3 +142,19 @@ def test_a_policy_covers_what_no_agent_loads_here_today(world, path, content):
     world.write("skilldb.toml", '[policy]\nforbid = ["shell", "hook:*", "tool:Bash(rm*"]\n')
     found = [world.short(each.path) for each in world.ask("doctor") if each.code == "forbidden"]
     assert found == [path]
+
+
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [(".claude/skills/x", "../../library/x"), (".claude/skills", "../library")],
+)
+def test_a_new_link_gains_what_the_skill_behind_it_can_do(world, link, target):
+    world.write("library/x/SKILL.md", "---\nname: x\ndescription: X\nallowed-tools: Bash\n---\n")
+    world.write("library-2/y/SKILL.md", "---\nname: y\ndescription: Y\nallowed-tools: Edit\n---\n")
+    world.ask("lock")
+    world.commit()
+    world.link(link, target)
+    world.commit()
+    for command, status in (("verify", 1), ("diff HEAD~1", 0)):
+        rows = world.json(*command.split(), status=status)
+        assert [(row["path"], row["gains"]) for row in rows] == [(link, ["tool:Bash"])]

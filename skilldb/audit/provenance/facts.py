@@ -146,7 +146,7 @@ class SkillFacts:
             settled = inventory.still_fresh(self.database, skills)
             return {each: found[each] for each in missing if key_of(by_digest[each]) in settled}
 
-        found.update(derived.values(self.database, "capabilities-1", by_digest, compute))
+        found.update(derived.values(self.database, "capabilities-2", by_digest, compute))
         return {each.real: tuple(found.get(digests.get(each.real, ""), ())) for each in self.skills}
 
     @cached_property
