@@ -76,6 +76,13 @@ def entries_in(config: ConfigReader, folder: str) -> dict[str, Keys]:
     return keys["_entries"] if keys.get("_is_whole") else {}
 
 
+def written_entries_in(config: ConfigReader, folder: str) -> dict[str, Keys]:
+    """The same, even if agents refuse the marketplace for lacking a name or an owner."""
+    keys = config.keys(catalogue_of(folder), _read_marketplace) or {}
+    entries: dict[str, Keys] = keys.get("_entries", {})
+    return entries
+
+
 def source_named(declared: Any) -> str | None:
     """The repository, URL, package or folder in a declaration of a source."""
     names = (dig(declared, key, of=str) for key in ("repo", "url", "package", "path"))

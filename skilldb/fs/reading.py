@@ -81,3 +81,11 @@ def reason(error: OSError) -> str:
     if isinstance(error, TooLargeError):
         return cause  # Our own wording, whose "MiB" must keep its capitals.
     return cause.lower()
+
+
+def names_in(folder: str) -> list[str]:
+    """What is in a folder, sorted. Nothing if it cannot be listed."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

@@ -143,10 +143,7 @@ class Answer:
         return names
 
     def near_names(self, name: str) -> list[str]:
-        import difflib
-
-        names = {known.casefold(): known for known in self.by_name}
-        return [names[near] for near in difflib.get_close_matches(name.casefold(), names, n=3)]
+        return near_names(name, self.by_name)
 
     def not_found(self, name: str) -> NotFoundError:
         """The error for a name that is not in effect, with the best hint there is."""
@@ -159,6 +156,13 @@ class Answer:
             if normalize("NFC", known) == normalize("NFC", name):
                 hint = f"one looks the same, but is spelled {known!a} and not {name!a}"
         return NotFoundError(f"no skill named '{name}' is in effect here; {hint}")
+
+
+def near_names(name: str, among: Iterable[str]) -> list[str]:
+    import difflib
+
+    names = {known.casefold(): known for known in among}
+    return [names[near] for near in difflib.get_close_matches(name.casefold(), names, n=3)]
 
 
 def offered_to_model(resolution: Resolution) -> tuple[list[Skill], list[Skill]]:

@@ -144,6 +144,14 @@ class Layout:
         between = self.rng.choice(["group", "node_modules", "1/2/3/4/5/6/7/8/9/10", ".old"])
         return self.put(f"{self.own}/{between}/x/SKILL.md")
 
+    def slip_doubled_folder(self):
+        self.world.write(f"{self.own}/x/x/notes.txt", "Notes\n")
+        return self.put(f"{self.own}/x/x/SKILL.md")
+
+    def slip_dangling_link(self):
+        self.world.link(f"{self.own}/x", "../../gone/x")
+        return self.put("skills/x/SKILL.md")
+
     def slip_package(self):
         return self.put(f"pkg/{self.own}/x/SKILL.md")
 
@@ -271,3 +279,13 @@ def test_the_advice_makes_the_skill_load(tmp_path, agent):
             assert bodies_in_effect(index, world.repo) >= before, about
             assert bodies_on_disk(world) >= on_disk, about
     assert carried_out > LAYOUTS / len(agents.NAMES) / 4
+
+
+@pytest.mark.parametrize("folder", [".claude/skills/x/x", "skills/x"])
+def test_the_skill_keeps_its_name_where_only_a_slip_is_in_the_way(world, folder):
+    world.skill(folder)
+    if folder == "skills/x":
+        world.link(".claude/skills/x", "../../gone/x")
+    for step in world.ask("why", "x", agent="claude").steps:
+        carry_out(step, {})
+    assert world.names(agent="claude") == ["x"]

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -135,3 +136,26 @@ def test_the_fix_for_a_disabled_skill_follows_from_its_cause(world):
     for name, action in {"quiet": "set", "synced": "move"}.items():
         world.skill(f".claude/skills/{name}")
         assert [step.action for step in world.ask("why", name, agent="claude").steps] == [action]
+
+
+def test_a_misspelled_name_is_recognised_among_other_agents_skills(world):
+    world.skill(".claude/skills/deploy")
+    assert world.ask("why", "deplyo", agent="codex").suggestions == ["deploy"]
+
+
+@pytest.mark.parametrize(
+    ("is_trusted", "cause", "fix"),
+    [(False, "is trusted", "trust the folder"), (True, "lacks a name or an owner", "both")],
+)
+def test_why_a_declared_marketplace_gives_no_plugin(world, is_trusted, cause, fix):
+    world.skill("market/kit/skills/x")
+    catalogue = {"name": "m", "plugins": [{"name": "kit", "source": "./kit"}]}
+    world.write("market/.claude-plugin/marketplace.json", json.dumps(catalogue))
+    declared = {"m": {"source": {"source": "directory", "path": "./market"}}}
+    settings = {"extraKnownMarketplaces": declared, "enabledPlugins": {"kit@m": True}}
+    world.write(".claude/settings.json", json.dumps(settings))
+    projects = {world.repo.as_posix(): {"hasTrustDialogAccepted": is_trusted}}
+    world.write("~/.claude.json", json.dumps({"projects": projects}))
+    assert cause in world.ask("why", "x", agent="claude").cause
+    (finding,) = (each for each in world.ask("doctor") if each.code == "broken-plugin")
+    assert cause in finding.cause and fix in finding.fix

@@ -16,7 +16,7 @@ from skilldb.agents.claude.plugin_contents import (
 )
 from skilldb.agents.claude.settings import Settings
 from skilldb.agents.config_reader import ConfigReader
-from skilldb.agents.marketplace import catalogue_of, entries_in, path_in
+from skilldb.agents.marketplace import catalogue_of, entries_in, path_in, written_entries_in
 from skilldb.errors import ConfigError
 from skilldb.fs.stamps import Snapshot
 from skilldb.model.context import Context
@@ -26,6 +26,8 @@ from skilldb.model.skill import Skill
 from skilldb.model.source import COMMANDS, Keys, Source
 from skilldb.parse.formats import dig, read_json
 from skilldb.paths import within
+
+_TRUST_IT = "trust the folder in Claude Code"
 
 
 class Marketplace(NamedTuple):
@@ -99,16 +101,29 @@ class Plugins:
             if not isinstance(loaded, Reason):
                 sources += loaded
             elif not self._context.no_home:
-                self.problems.append(problem("broken-plugin", file, 0, loaded.cause))
+                found = problem("broken-plugin", file, 0, loaded.cause)
+                if loaded.code == "untrusted":
+                    found = found._replace(fix=_TRUST_IT)
+                elif loaded.fix and loaded.fix.action == "by-hand":
+                    found = found._replace(fix=loaded.fix.words())
+                self.problems.append(found)
         return sources
 
     def _load(self, plugin: str) -> list[Source] | Reason:
         name, _, market = plugin.partition("@")
         marketplace = self._marketplaces().get(market)
+        if marketplace is None and market in self._marketplaces(as_if_trusted=True):
+            cause = f"the marketplace of the plugin {plugin} counts only once the folder is trusted"
+            key = ("projects", self._main_root(), "hasTrustDialogAccepted")
+            return Reason("untrusted", cause, Fix("set", self._trust_file(), key=key, value=True))
         if marketplace is None:
             cause = f"the plugin {plugin} is enabled, but its marketplace has not been added"
             return Reason("plugin", cause, by_hand(f"add {market} with /plugin marketplace add"))
         entry = entries_in(self._config, marketplace.folder).get(name)
+        if entry is None and name in written_entries_in(self._config, marketplace.folder):
+            catalogue = catalogue_of(marketplace.folder)
+            cause = f"the plugin {plugin} is in {catalogue}, which lacks a name or an owner"
+            return Reason("plugin", cause, by_hand("give the marketplace both", catalogue))
         if entry is None:
             cause = f"{catalogue_of(marketplace.folder)} does not list the plugin {name}"
             return Reason("plugin", cause, _run(f"marketplace update {market}"))
@@ -151,9 +166,10 @@ class Plugins:
     def _main_root(self) -> str:
         return self._config.main_checkout(self._root) or self._root
 
-    def _marketplaces(self) -> dict[str, Marketplace]:
+    def _marketplaces(self, as_if_trusted: bool = False) -> dict[str, Marketplace]:
         found = {}
-        for name, folder in self._settings.marketplaces(self._is_trusted).items():
+        declared = self._settings.marketplaces(lambda: as_if_trusted or self._is_trusted())
+        for name, folder in declared.items():
             found[name] = Marketplace(self._context.path(folder, self._main_root()), is_local=True)
         known = self._own_file("known_marketplaces.json", _read_known).get("marketplaces", {})
         for name, (folder, is_local) in known.items():
@@ -197,7 +213,7 @@ class Plugins:
         deferred = None
         if source.kind == "project" and not self._is_trusted():
             cause = "a plugin among a project's skills loads only once the folder is trusted"
-            deferred = Reason("untrusted", cause, by_hand("trust the folder in Claude Code"))
+            deferred = Reason("untrusted", cause, by_hand(_TRUST_IT))
         # Its own SKILL.md stays a plain skill.
         loaded = [each for each in loaded if each.path != folder or each.walk == COMMANDS]
         return [each._replace(deferred=deferred) for each in loaded]
@@ -224,12 +240,15 @@ class Plugins:
         is_on, _ = self._settings.plugins.get(plugin, (True, ""))
         return not is_on
 
+    def _trust_file(self) -> str:
+        folder = self._context.variable_path("CLAUDE_CONFIG_DIR") or self._context.home
+        return f"{folder}/.claude.json"
+
     def _is_trusted(self) -> bool:
         """With `no_home` the user's record is not read, and the project counts as trusted."""
         if self._context.no_home:
             return True
-        folder = self._context.variable_path("CLAUDE_CONFIG_DIR") or self._context.home
-        keys = self._config.keys(f"{folder}/.claude.json", _read_trust) or {}
+        keys = self._config.keys(self._trust_file(), _read_trust) or {}
         return os.path.normcase(self._main_root()) in map(
             os.path.normcase, keys.get("_trusted", ())
         )
@@ -284,12 +303,18 @@ class Plugins:
             market, _, rest = diskpath.relpath(file, f"{self.folder}/cache").partition("/")
             return f"{rest.partition('/')[0]}@{market}"
         owners = []
-        for market, marketplace in self._marketplaces().items():
-            for name, entry in entries_in(self._config, marketplace.folder).items():
+        for market, marketplace in self._marketplaces(as_if_trusted=True).items():
+            is_known = market in self._marketplaces()
+            is_usable = is_known and bool(entries_in(self._config, marketplace.folder))
+            for name, entry in written_entries_in(self._config, marketplace.folder).items():
                 folder = _source_of(marketplace, entry)
-                if folder and within(file, folder):
-                    paths = [path_in(folder, path) for path in entry.get("skills", ())]
-                    lists_it = any(path and within(file, path) for path in paths)
+                if not (folder and within(file, folder)):
+                    continue
+                paths = [path_in(folder, path) for path in entry.get("skills", ())]
+                lists_it = any(path and within(file, path) for path in paths)
+                is_on, _ = self._settings.plugins.get(f"{name}@{market}", (False, ""))
+                # A marketplace that does not count is the cause only if nothing else is.
+                if is_usable or (is_on and (lists_it or not paths)):
                     owners.append((lists_it, len(folder), f"{name}@{market}"))
         return max(owners)[2] if owners else None
 

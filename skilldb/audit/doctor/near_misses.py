@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from skilldb import agents, diskpath, limits
 from skilldb.audit.search import skill_files
-from skilldb.fs.reading import read_bytes
+from skilldb.fs.reading import names_in, read_bytes
 from skilldb.lookup.answer import Answer
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, problem
@@ -29,7 +29,7 @@ def of_files(answer: Answer, found: Container[str]) -> Iterator[Problem]:
         for file in skill_files(folder):
             if real + file[len(folder) :] not in found and diskpath.realpath(file) not in found:
                 yield from _of_file(folder, file)
-        for name in _names(folder):
+        for name in names_in(folder):
             if name.endswith(".md") and name.lower() != SKILL_FILE.lower():
                 yield from _of_loose_file(folder, name, f"{name[:-3]}/{SKILL_FILE}")
             elif f"{real}/{name}/{SKILL_FILE}" not in found:
@@ -69,16 +69,10 @@ def of_stray_file(file: str) -> Iterator[Problem]:
 def _is_inside_skill(folder: str, source: str) -> bool:
     """There, a file such as references/skills.md is just a supporting file."""
     while within(folder, source):
-        if SKILL_FILE in _names(folder):
+        if SKILL_FILE in names_in(folder):
             return True
         folder = os.path.dirname(folder)
     return False
-
-
-def _names(folder: str) -> list[str]:
-    with suppress(OSError):
-        return os.listdir(folder)
-    return []
 
 
 def _plain(name: str) -> str:
@@ -105,7 +99,7 @@ def of_folders(answer: Answer) -> Iterator[Problem]:
     for folder, names in wanted.items():
         likes = {_plain(name): name for name in sorted(names)}
         marker = os.path.basename(folder)
-        for name in set(_names(folder)).difference(names, markers, _NOT_SLIPS):
+        for name in set(names_in(folder)).difference(names, markers, _NOT_SLIPS):
             path = diskpath.join(folder, name)
             if marker == ".0x0" and _plain(name) == "skill":  # That folder is for config alone.
                 yield problem("near-miss-name", path, 0, ".zeroxzero/skills")

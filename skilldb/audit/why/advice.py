@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import count
 
 from skilldb import diskpath, limits
-from skilldb.fs.reading import read_bytes
+from skilldb.fs.reading import names_in, read_bytes
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.precedence import ALIAS
 from skilldb.lookup.query import Query
@@ -61,11 +61,14 @@ class Neighbours:
         """Move a skill, and mend the links that lead to it."""
         steps = [Fix("move", folder, target)]
         if not diskpath.islink(folder):
-            real = diskpath.realpath(folder)
-            links = {skill.whole for skill in self.skills if diskpath.islink(skill.whole)}
-            for link in sorted(link for link in links if diskpath.realpath(link) == real):
+            for link in self.links_to(folder):
                 steps += [Fix("unlink", link), Fix("link", link, target)]
         return steps
+
+    def links_to(self, folder: str) -> list[str]:
+        real = diskpath.realpath(folder)
+        links = {skill.whole for skill in self.skills if diskpath.islink(skill.whole)}
+        return sorted(link for link in links if diskpath.realpath(link) == real)
 
 
 class Adviser:
@@ -132,21 +135,27 @@ class Adviser:
 
         target = diskpath.join(source.path, own_name.lstrip("."))
         is_taken = self._neighbours.has_other(name, file)
-        if is_taken or (os.path.lexists(target) and target != folder):
+        is_doubled = not (is_taken or is_alone) and self._is_doubled(folder, target)
+        steps = []
+        if not is_taken and diskpath.islink(target) and not os.path.exists(target):
+            steps.append(Fix("unlink", target))
+        elif is_taken or (os.path.lexists(target) and target != folder and not is_doubled):
             target = diskpath.join(source.path, self._neighbours.free_name(name, source.path))
         placed = diskpath.join(target, SKILL_FILE)
 
         # A copy that needs another name, or that others read where it is, must stay as it is.
         if is_alone:
-            steps = [Fix("move" if how == "move" else "copy", file, placed)]
+            steps.append(Fix("move" if how == "move" else "copy", file, placed))
         elif is_taken:
-            steps = [Fix("copy", folder, target)]
-        elif target == folder:
-            steps = []
-        elif how == "move" and not self._is_read_by_others(file):
-            steps = self._neighbours.move(folder, target)
-        else:
-            steps = [Fix("link", target, folder)]
+            steps.append(Fix("copy", folder, target))
+        elif is_doubled:
+            steps += [
+                Fix("move", f"{folder}/{each}", f"{target}/{each}") for each in names_in(folder)
+            ]
+        elif target != folder and how == "move" and not self._is_read_by_others(file):
+            steps += self._neighbours.move(folder, target)
+        elif target != folder:
+            steps.append(Fix("link", target, folder))
         if not is_alone and file_name != SKILL_FILE:
             steps.append(Fix("move", diskpath.join(target, file_name), placed))
 
@@ -159,6 +168,15 @@ class Adviser:
         """Whether the file is all there is of the skill, so that it needs a folder."""
         folder, name = os.path.split(file)
         return folder == source.path or not name.strip().lower().startswith(("skill.", "skills."))
+
+    def _is_doubled(self, folder: str, target: str) -> bool:
+        """Whether the skill lies in NAME/NAME, as after unpacking, and its files can move up."""
+        if os.path.dirname(folder) != target or diskpath.islink(folder):
+            return False
+        names = names_in(folder)
+        is_free = bool(names) and set(names_in(target)).isdisjoint([*names, SKILL_FILE])
+        has_links = any(diskpath.islink(f"{folder}/{name}") for name in names)
+        return is_free and not has_links and not self._neighbours.links_to(folder)
 
     def _is_read_by_others(self, file: str) -> bool:
         return any(

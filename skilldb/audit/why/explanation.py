@@ -10,7 +10,7 @@ from skilldb.agents.listing import Listed
 from skilldb.audit.why.absence import Absence, AbsenceFinder
 from skilldb.audit.why.advice import Adviser, Neighbours
 from skilldb.audit.why.verdict import Verdict, restrictions, verdict_on
-from skilldb.lookup.answer import Answer
+from skilldb.lookup.answer import Answer, near_names
 from skilldb.lookup.query import Query
 from skilldb.lookup.resolve import Resolution
 from skilldb.model.fix import Fix
@@ -94,7 +94,10 @@ def why(query: Query, asked: str) -> Explanation:
     by_agent |= _with_cuts(query, by_agent)
     picked = by_agent[REFERENCE] if uses_reference and answer.is_merged else _pick(by_agent)
     if not any(each.location for each in by_agent.values()):
-        picked = picked._replace(suggestions=answer.near_names(subject.name))
+        near = answer.near_names(subject.name)
+        if not near and not answer.is_merged:  # It may be a skill that this agent does not have.
+            near = near_names(subject.name, (skill.name for skill in neighbours.skills))
+        picked = picked._replace(suggestions=near)
     return picked._replace(agents=by_agent)
 
 
