@@ -6,7 +6,7 @@ import sys
 from typing import NoReturn
 
 
-def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
+def _raise_again(lost: sys.UnraisableHookArgs) -> None:
     """Pass on a Ctrl-C that lands in a finaliser, where Python would drop it. Imports run many."""
     error = lost.exc_value
     if not isinstance(error, KeyboardInterrupt | SystemExit):
@@ -19,22 +19,23 @@ def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
     sys.settrace(at_next_call)  # Raising unsets it.
 
 
-def _restart_in_utf8_mode() -> NoReturn:
-    """Output is UTF-8 under every locale, so arguments and file names must be read so too."""
-    arguments = []
-    for argument in sys.orig_argv[1:]:
-        is_file = os.path.lexists(argument)
-        is_utf8 = "\ufffd" not in os.fsencode(argument).decode(errors="replace")
-        if is_file or is_utf8:
-            arguments.append(os.fsencode(argument))
-        else:  # It was typed in the locale's own encoding.
-            arguments.append(argument.encode(errors="surrogateescape"))
-    os.execv(sys.executable, [os.fsencode(sys.executable), b"-X", b"utf8", *arguments])
+def _in_utf8(argument: str) -> bytes:
+    """One that is neither UTF-8 nor a file's name was typed in the locale's own encoding."""
+    typed = os.fsencode(argument)
+    if "\ufffd" not in typed.decode(errors="replace") or os.path.lexists(typed):
+        return typed
+    import locale
+
+    return typed.decode(locale.getencoding(), "surrogateescape").encode(errors="surrogateescape")
 
 
 def main() -> NoReturn:
+    # Output is UTF-8 under every locale, so arguments and file names must be read so too.
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
-        _restart_in_utf8_mode()
+        arguments = map(_in_utf8, sys.orig_argv[1:])
+        os.execv(sys.executable, [os.fsencode(sys.executable), b"-X", b"utf8", *arguments])
+    if sys.platform != "win32":
+        sys.argv[1:] = [os.fsdecode(_in_utf8(argument)) for argument in sys.argv[1:]]
     sys.unraisablehook = _raise_again
     # A lookup is so short that collecting garbage would be a sixth of it. Commands that run for
     # long switch the collector back on.

@@ -31,7 +31,7 @@ def moment(when: str | datetime) -> float:
             count, unit = age.groups()
             return time.time() - int(count) * _SECONDS_BY_INITIAL[unit[0]]
         return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SkilldbError(
             f"{when!r} is not a time; give an age such as 30m, 12h, 7d or 2w, "
             "or a date such as 2027-01-31"

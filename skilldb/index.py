@@ -1,7 +1,5 @@
 """The public interface. It ties the parts together, and has no logic of its own."""
 
-from __future__ import annotations
-
 import builtins
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping

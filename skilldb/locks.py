@@ -39,7 +39,7 @@ class ForkSafeLock:
         return True
 
 
-_locks: "weakref.WeakSet[ForkSafeLock]" = weakref.WeakSet()
+_locks: weakref.WeakSet[ForkSafeLock] = weakref.WeakSet()
 _registering = threading.RLock()
 _held_for_fork: list[ForkSafeLock] = []
 

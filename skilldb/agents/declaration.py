@@ -58,7 +58,7 @@ class PluginRecords(Protocol):
 class SearchPlan(NamedTuple):
     """Where one agent looks from one folder, and what its settings there say."""
 
-    agent: "Agent"
+    agent: Agent
     context: Context
     sources: list[Source]  # The weakest first.
     problems: Sequence[Problem] = ()

@@ -53,7 +53,7 @@ def positive(value: object) -> float | None:
     """A setting's or a variable's number, unless it is none that could be a size."""
     try:
         number = float(value) if isinstance(value, str | int | float) else 0
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return number if 0 < number < 1e12 and not isinstance(value, bool) else None
 

@@ -49,7 +49,7 @@ def time_of(record: dict[str, Any]) -> float | None:
     for key in ("timestamp", "startTime"):
         try:
             return datetime.fromisoformat(record[key]).timestamp()
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             continue
     return None
 

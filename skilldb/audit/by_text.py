@@ -1,23 +1,22 @@
 """A value for each of many texts. Only the texts that have none stored yet are loaded."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, TypeVar
+from itertools import batched
+from typing import Any
 
 from skilldb.fs.parallel import share
 from skilldb.store import derived
 from skilldb.store.database import Database
 
-T = TypeVar("T")
-
 _TEXTS_AT_ONCE = 1000  # So that memory does not grow with the number of skills.
 _BATCH = 10
 
 
-def values_by_text(
+def values_by_text[T](
     database: Database,
     kind: str,
     hashes: Collection[str],
-    load: Callable[[list[str]], Iterable[T]],
+    load: Callable[[Sequence[str]], Iterable[T]],
     compute: Callable[[T], Any],
 ) -> dict[str, Any]:
     """By hash. `load` gives the texts of some hashes, and `compute` the JSON value of one."""
@@ -27,8 +26,7 @@ def values_by_text(
 
     def of_missing(missing: list[str]) -> dict[str, Any]:
         found = {}
-        for start in range(0, len(missing), _TEXTS_AT_ONCE):
-            some = missing[start : start + _TEXTS_AT_ONCE]
+        for some in batched(missing, _TEXTS_AT_ONCE):
             for _, values in share(of_batch, list(zip(some, load(some), strict=True)), _BATCH):
                 found.update(values)
         return found

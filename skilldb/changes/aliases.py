@@ -1,7 +1,7 @@
 """Reporting once what happened to one real skill, however many paths lead to it."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 from skilldb.changes.differences import Difference
 from skilldb.changes.manifest import Manifest
@@ -51,10 +51,7 @@ class _Logged(Protocol):
     def _replace(self, *, also_at: tuple[str, ...]) -> Self: ...
 
 
-Row = TypeVar("Row", bound=_Logged)
-
-
-def merge_logged(rows: Iterable[Row], real: Callable[[str], str]) -> list[Row]:
+def merge_logged[Row: _Logged](rows: Iterable[Row], real: Callable[[str], str]) -> list[Row]:
     """One row for those that say the same of one real file. Each source logs what it sees."""
     merged: list[Row] = []
     latest: dict[Hashable, int] = {}

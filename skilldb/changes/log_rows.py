@@ -52,7 +52,7 @@ class LogRow:
         change = self.change
         return change.file, change.sha256, change.previous_sha256, change.detail
 
-    def _replace(self, *, also_at: tuple[str, ...]) -> "LogRow":
+    def _replace(self, *, also_at: tuple[str, ...]) -> LogRow:
         return LogRow(self.at, self.change._replace(also_at=also_at), self.blobs)
 
 

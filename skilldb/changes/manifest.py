@@ -42,7 +42,7 @@ class Manifest(NamedTuple):
     winners: Winners
     configs: dict[str, Keys]  # By the path of the file.
 
-    def with_paths(self, convert: Callable[[str], str]) -> "Manifest":
+    def with_paths(self, convert: Callable[[str], str]) -> Manifest:
         """The manifest with each path made `portable` for storing, or `native` again."""
         if LOCALE_IS_UTF8:
             return self
@@ -66,7 +66,7 @@ class Manifest(NamedTuple):
         return json.dumps(self.with_paths(portable))
 
     @classmethod
-    def loads(cls, text: str) -> "Manifest":
+    def loads(cls, text: str) -> Manifest:
         rows, winners, configs = json.loads(text)
         items = {}
         for key, (name, description, location, source, sha256, states, *more) in rows.items():

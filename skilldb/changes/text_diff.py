@@ -27,7 +27,7 @@ class _Route(NamedTuple):
     old: int
     new: int
     equal: int = 0  # How many lines match between the last edit and this position.
-    earlier: "_Route | None" = None  # The route up to the last edit.
+    earlier: _Route | None = None  # The route up to the last edit.
 
 
 def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:

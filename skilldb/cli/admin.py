@@ -123,7 +123,7 @@ def db() -> None:
     """
 
 
-def _print_status(status: "DatabaseStatus", as_json: bool) -> None:
+def _print_status(status: DatabaseStatus, as_json: bool) -> None:
     if as_json:
         print_json(status)
         return

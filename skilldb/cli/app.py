@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,7 +14,6 @@ from skilldb.text import inert
 if TYPE_CHECKING:
     from skilldb.index import Index
 
-F = TypeVar("F", bound=Callable[..., Any])
 _SHOWN_WARNINGS = 5
 
 FINDINGS, UNSEEN = 1, 3
@@ -41,7 +40,7 @@ class App:
         self._problems: dict[Problem, None] = {}
 
     @cached_property
-    def index(self) -> "Index":
+    def index(self) -> Index:
         from skilldb.index import Index
 
         return Index(
@@ -89,11 +88,11 @@ class App:
         return FINDINGS if findings else UNSEEN if self.unseen else 0
 
 
-def json_option(command: F) -> F:
+def json_option[F: Callable[..., Any]](command: F) -> F:
     return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
 
 
-def all_option(command: F) -> F:
+def all_option[F: Callable[..., Any]](command: F) -> F:
     def widen(context: click.Context, _: click.Parameter, everything: bool) -> bool:
         if everything and context.obj:
             context.obj.rest_listed_by = "skilldb doctor --all"

@@ -42,7 +42,7 @@ def scan(app: App, everything: bool, rehash: bool, exit_code: bool, as_json: boo
     return app.audit_status(exit_code and bool(differences))
 
 
-def _grouped(differences: list["Difference"]) -> dict[str, list[dict[str, Any]]]:
+def _grouped(differences: list[Difference]) -> dict[str, list[dict[str, Any]]]:
     """Each skill once. A move, or a win without an edit, counts as a change."""
     groups: dict[str, list[dict[str, Any]]] = {"added": [], "changed": [], "removed": []}
     listed: dict[str, dict[str, Any]] = {}
@@ -75,7 +75,7 @@ def log(app: App, /, name: str | None, as_json: bool, **filters: Any) -> int:
     with working("Reading the history", app.quiet):
         changes = app.index.log(name, app.cwd, **filters)
 
-    def row(change: "Change") -> tuple[str | None, ...]:
+    def row(change: Change) -> tuple[str | None, ...]:
         moved = f"from {short(change.previous_location, app.cwd)}" * (change.event == "moved")
         detail = " ".join(filter(None, (change.file, change.detail)))
         detail = "; ".join(filter(None, (detail, moved)))
@@ -125,7 +125,7 @@ def sql(app: App, query: str, as_json: bool) -> None:
     print_query_result(app.index.sql(query, app.cwd), as_json)
 
 
-def print_query_result(result: "Table", as_json: bool) -> None:
+def print_query_result(result: Table, as_json: bool) -> None:
     columns, found = result
     rows = [[_cell(cell) for cell in row] for row in found]
     if as_json:

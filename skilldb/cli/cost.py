@@ -70,7 +70,7 @@ def cost(app: App, context_window: int | None, max_tokens: int | None, as_json: 
     return app.audit_status(bool(over))
 
 
-def _print_budgets(costs: list["AgentCost"]) -> None:
+def _print_budgets(costs: list[AgentCost]) -> None:
     for each in costs:
         name = f"{each.agent} {each.checked_against or ''}".ljust(17)
         if each.budget is None:
@@ -91,7 +91,7 @@ def _print_budgets(costs: list["AgentCost"]) -> None:
         note("No agent has a skill here.")
 
 
-def _print_costliest(costs: list["AgentCost"]) -> None:
+def _print_costliest(costs: list[AgentCost]) -> None:
     """Each skill and plugin, as the agent for which it costs most has it."""
     skills: dict[str, tuple[int, int, str]] = {}
     plugins: Counter[str] = Counter()
@@ -142,7 +142,7 @@ def usage(app: App, since: str | None, as_json: bool) -> int:
     return app.audit_status()
 
 
-def _print_usage(app: App, found: "Usage") -> None:
+def _print_usage(app: App, found: Usage) -> None:
     is_terminal = sys.stdout.isatty()
     repeated = {
         name for name, n in Counter(row.skill.name for row in found.skills).items() if n > 1

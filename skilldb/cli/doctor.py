@@ -72,7 +72,7 @@ def doctor(
     return FINDINGS if errors or (strict and findings) else 0
 
 
-def _print_mendings(mendings: list["Mending"], cwd: str | None) -> None:
+def _print_mendings(mendings: list[Mending], cwd: str | None) -> None:
     for mending in mendings:
         heading = f"{'fixed' if mending.applied else 'would fix'} {mending.path}"
         if mending.held_back:
@@ -82,7 +82,7 @@ def _print_mendings(mendings: list["Mending"], cwd: str | None) -> None:
         print()
 
 
-def _summary(findings: "Findings", errors: int) -> str:
+def _summary(findings: Findings, errors: int) -> str:
     counts = [counted(errors, "error"), counted(len(findings) - errors, "warning")]
     if findings.ignored:
         counts.append(f"{findings.ignored:,} ignored by skilldb.toml")

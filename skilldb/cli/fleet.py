@@ -32,7 +32,7 @@ url_option = click.option(
 )
 
 
-def _opened(app: App) -> "Fleet":
+def _opened(app: App) -> Fleet:
     from skilldb import Fleet
     from skilldb.store.fleet.connection import is_url
 

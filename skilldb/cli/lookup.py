@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from itertools import batched
 from json.encoder import encode_basestring_ascii as quoted
 
 import click
@@ -23,8 +24,8 @@ def _status(skill: Skill) -> str:
 
 def _as_json(skills: list[Skill], batch: int = 100) -> Iterator[bytes]:
     """Skills in effect, as `print_json` gives them, but without a dictionary for each."""
-    for start in range(0, len(skills), batch):
-        objects = [skill.json_text() for skill in skills[start : start + batch]]
+    for some in batched(skills, batch):
+        objects = [skill.json_text() for skill in some]
         yield NEXT_ITEM.join(objects).encode()
 
 
@@ -125,7 +126,7 @@ def debug_skill(app: App, as_json: bool) -> None:
     """
     app.agent = app.agent or os.environ.get("SKILLDB_AGENT") or REFERENCE
     skills = app.index.list(app.cwd)
-    print_array(map(_with_content, skills, texts_of(skills)))
+    print_array(map(_with_content, skills, texts_of(skills), strict=True))
 
 
 def _with_content(skill: Skill, text: SkillText) -> bytes:

@@ -115,7 +115,7 @@ def run() -> int:
         status = _CLOSED_PIPE if sys.stdout is not stdout else int(request.code or 0)
     except BrokenPipeError:
         status = _CLOSED_PIPE
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         _discard_output()
         return 130
     except click.ClickException as error:

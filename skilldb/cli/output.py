@@ -156,7 +156,7 @@ def _print_aligned(headings: Sequence[str], rows: list[list[str]], clip: bool) -
         *leading, last = row
         if clip and cell_len(last) > room:
             last = trim_cut(set_cell_size(last, room - 1)) + "…"
-        cells = [*map(set_cell_size, leading, widths), last]
+        cells = [*map(set_cell_size, leading, widths, strict=True), last]
         if headings and number == 0:
             print(styled(gap.join(cells).rstrip(), bold=True))
         else:

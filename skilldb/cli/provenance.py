@@ -53,7 +53,7 @@ def provenance(app: App, name: str | None, upstream: str | None, patch: bool, as
     return 0
 
 
-def _history(app: App, found: "Provenance") -> Iterator[Row]:
+def _history(app: App, found: Provenance) -> Iterator[Row]:
     skill, git, added = found.skill, found.git, found.added
     yield "name", skill.name
     yield "status", None if skill.status == ACTIVE else skill.status
@@ -82,7 +82,7 @@ def _history(app: App, found: "Provenance") -> Iterator[Row]:
         yield "git status", git.status
 
 
-def _origin(found: "Provenance", with_upstream: bool) -> Iterator[Row]:
+def _origin(found: Provenance, with_upstream: bool) -> Iterator[Row]:
     if origin := found.origin:
         yield "origin", " ".join(filter(None, (origin.source, origin.path, origin.revision)))
         yield "record", f"{origin.record} (a claim, unverified)"
@@ -98,14 +98,14 @@ def _origin(found: "Provenance", with_upstream: bool) -> Iterator[Row]:
     yield "licence", found.licence
 
 
-def _contents(found: "Provenance") -> Iterator[Row]:
+def _contents(found: Provenance) -> Iterator[Row]:
     yield from (("can", fact) for fact in found.capabilities)
     for path, (sha256, executable, link) in found.files.items():
         more = " (executable)" * executable + (f" -> {link}" if link else "")
         yield "file", f"{sha256 or '-'} {path}{more}"
 
 
-def _upstream_words(upstream: "Upstream | None") -> str:
+def _upstream_words(upstream: Upstream | None) -> str:
     if upstream is None:
         return ""
     edits = f"{counted(len(upstream.edited), 'file')} edited" if upstream.edited else "not edited"
@@ -113,7 +113,7 @@ def _upstream_words(upstream: "Upstream | None") -> str:
     return f"{upstream.path} at {upstream.commit[:12]} ({upstream.date[:10]}), {edits}, {behind}"
 
 
-def _print_table(app: App, found: list["ProvenanceRow"], with_upstream: bool) -> None:
+def _print_table(app: App, found: list[ProvenanceRow], with_upstream: bool) -> None:
     is_terminal = sys.stdout.isatty()
     repeated = {name for name, n in Counter(row.skill.name for row in found).items() if n > 1}
     rows = []
@@ -223,7 +223,7 @@ def where(app: App, /, content: str | None, as_json: bool, **criteria: str | Non
     return UNSEEN if app.unseen or app.problems("shallow-history") else FINDINGS
 
 
-def _file_of(sighting: "Sighting", cwd: str | None) -> str:
+def _file_of(sighting: Sighting, cwd: str | None) -> str:
     if sighting.url:
         return f"{sighting.url} {sighting.file}"
     return short(diskpath.join(os.path.dirname(sighting.location), sighting.file), cwd)

@@ -5,7 +5,7 @@ Text and JSON are written here. For Markdown and SARIF, each difference or probl
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,10 +21,8 @@ from skilldb.paths import within, worktree_of
 if TYPE_CHECKING:
     from skilldb.changes.differences import Difference
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def format_options(command: F) -> F:
+def format_options[F: Callable[..., Any]](command: F) -> F:
     """Give a command `--json`, and `--format` as its parameter `form`."""
     forms = click.Choice(["text", "json", "markdown", "sarif"])
     option = click.option("--format", "form", type=forms, default="text", help="How to print.")
@@ -32,7 +30,7 @@ def format_options(command: F) -> F:
 
 
 def report_differences(
-    form: str, title: str, differences: Sequence["Difference"], unseen: list[Problem], level: str
+    form: str, title: str, differences: Sequence[Difference], unseen: list[Problem], level: str
 ) -> None:
     """Print differences in any format.
 
@@ -71,7 +69,7 @@ def report_problems(form: str, problems: list[Problem], cwd: str | None) -> None
         _print_annotations(form, "skilldb doctor", annotations)
 
 
-def difference_json(difference: "Difference", **more: Any) -> dict[str, Any]:
+def difference_json(difference: Difference, **more: Any) -> dict[str, Any]:
     """One flat object: the fields of the skill, then the difference's own, then `more`."""
     skill_fields = difference.item._asdict() if difference.item else {}
     own_fields: dict[str, Any] = plain(difference._replace(item=None))
@@ -79,7 +77,7 @@ def difference_json(difference: "Difference", **more: Any) -> dict[str, Any]:
     return {**skill_fields, **own_fields, "summary": difference.summary, **more}
 
 
-def print_differences(differences: Sequence["Difference"], cwd: str | None = None) -> None:
+def print_differences(differences: Sequence[Difference], cwd: str | None = None) -> None:
     """A table of the differences, and then their diffs."""
     rows = [
         (difference.kind, difference.name, short(difference.path, cwd), _summary(difference))
@@ -92,7 +90,7 @@ def print_differences(differences: Sequence["Difference"], cwd: str | None = Non
             print_diff(difference.diff)
 
 
-def _summary(difference: "Difference") -> str:
+def _summary(difference: Difference) -> str:
     parts = []
     if difference.summary:
         parts.append(difference.summary)
@@ -107,7 +105,7 @@ def _cause_and_fix(problem: Problem) -> str:
     return f"{problem.cause}; {problem.fix}"
 
 
-def _annotate_difference(difference: "Difference", level: str) -> Annotation:
+def _annotate_difference(difference: Difference, level: str) -> Annotation:
     # Only a file can be annotated, and a skill's path is its folder.
     path = difference.item.location if difference.item else difference.path
     if difference.kind == "winner" and not difference.item and not path.endswith(".md"):

@@ -82,7 +82,7 @@ def verify(app: App, local: bool, form: str, as_json: bool) -> int:
     return app.audit_status(bool(differences))
 
 
-def _unguarded(app: App, form: str) -> list["Difference"]:
+def _unguarded(app: App, form: str) -> list[Difference]:
     """These are no differences, but a report is often read without its warnings."""
     from skilldb.changes.differences import Difference
 

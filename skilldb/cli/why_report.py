@@ -18,7 +18,7 @@ _CUT_WORDS = {
 }
 
 
-def print_explanation(answer: "Explanation", cwd: str | None, verbose: bool) -> None:
+def print_explanation(answer: Explanation, cwd: str | None, verbose: bool) -> None:
     """With several agents, a line for each. With one, or if `verbose`, each file too."""
 
     def shorten(text: str) -> str:
@@ -46,12 +46,12 @@ def print_explanation(answer: "Explanation", cwd: str | None, verbose: bool) -> 
         print(shorten(f"{each.agent}'s model {_CUT_WORDS[each.listed or '']}: {each.remedy}"))
 
 
-def _has_rivals(answer: "Explanation") -> bool:
+def _has_rivals(answer: Explanation) -> bool:
     files = {verdict.skill.real for verdict in answer.candidates}
     return len(files) + len(answer.absent) > 1
 
 
-def _print_heading(answer: "Explanation", shorten: Shorten) -> None:
+def _print_heading(answer: Explanation, shorten: Shorten) -> None:
     name = styled(one_line(answer.name), bold=True)
     if answer.in_effect and len(answer.candidates) == 1:
         print(f"{name} is in effect")
@@ -63,7 +63,7 @@ def _print_heading(answer: "Explanation", shorten: Shorten) -> None:
         print(f"{'this ' if answer.winner else ''}{name} is not in effect here")
 
 
-def _print_agents(answer: "Explanation", shorten: Shorten) -> None:
+def _print_agents(answer: Explanation, shorten: Shorten) -> None:
     rows = []
     for agent, each in answer.agents.items():
         word = "in effect" if each.in_effect else each.status.replace("active", "other name")
@@ -84,7 +84,7 @@ def _print_agents(answer: "Explanation", shorten: Shorten) -> None:
         print(f"fix for {', '.join(agents)}: {fix}")
 
 
-def _print_files(answer: "Explanation", shorten: Shorten) -> None:
+def _print_files(answer: Explanation, shorten: Shorten) -> None:
     def detail(word: str, path: str, reason: str, steps: list[Fix]) -> None:
         print(f"  {status_word(word.ljust(8))}  {shorten(path)}")
         print(f"            {styled(shorten(reason), dim=True)}")
@@ -99,7 +99,7 @@ def _print_files(answer: "Explanation", shorten: Shorten) -> None:
         detail("not read", absent.location, absent.cause, absent.steps)
 
 
-def _print_sources(answer: "Explanation", cwd: str | None) -> None:
+def _print_sources(answer: Explanation, cwd: str | None) -> None:
     print(f"\n{styled('Sources, the weakest first', bold=True)}")
     strongest = {each.order: each.skill.status for each in reversed(answer.candidates)}
     rows = []

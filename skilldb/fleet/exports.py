@@ -75,7 +75,7 @@ def _parsed(line: str) -> Record:
         record = json.loads(line)
         if "\\u" in line and _UNSTORABLE.search(line):
             record = storable(record)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValueError("not a line of JSON; the file is cut short, or is no export") from None
     if not isinstance(record, dict):
         raise ValueError("not a JSON object, so this is no export")

@@ -1,7 +1,5 @@
 """The public interface to a fleet's database."""
 
-from __future__ import annotations
-
 import builtins
 import glob
 import os

@@ -7,10 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import BinaryIO
 
 _FEWEST_BATCHES_TO_FORK = 16
 _PIPE_BYTES = 1 << 20
@@ -19,7 +16,7 @@ _PIPE_BYTES = 1 << 20
 may_fork = False
 
 
-def share(
+def share[T, R](
     work: Callable[[Sequence[T]], R],
     items: Sequence[T],
     size: int,
@@ -45,7 +42,7 @@ def share(
         yield from map(run_batch, starts)
 
 
-def _run_with_child(
+def _run_with_child[R](
     run_batch: Callable[[int], R], starts: range, first: Callable[[], object] | None
 ) -> Iterator[R]:
     """A child works from the front and this process from the back, until they meet.
@@ -66,7 +63,7 @@ def _run_with_child(
             if ready:
                 try:
                     result = pickle.load(pipe)
-                except (EOFError, pickle.UnpicklingError):
+                except EOFError, pickle.UnpicklingError:
                     open_pipes.clear()  # The child has died.
                     continue
                 remaining = remaining[1:]

@@ -48,7 +48,7 @@ class Entry(NamedTuple):
     is_folder: bool = False  # False for a link, wherever it leads.
     is_link: bool = False
 
-    def child(self, name: str, path: str, is_folder: bool, is_link: bool) -> "Entry":
+    def child(self, name: str, path: str, is_folder: bool, is_link: bool) -> Entry:
         """The entry for something in this folder."""
         if self.name != ROOT:
             name = f"{self.name}/{name}"

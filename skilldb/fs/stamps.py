@@ -50,7 +50,7 @@ class Snapshot(NamedTuple):
     stamps: bytes = b""  # One 64-bit integer each.
 
     @classmethod
-    def pack(cls, paths: list[str], kinds: Iterable[str], stamps: Iterable[int]) -> "Snapshot":
+    def pack(cls, paths: list[str], kinds: Iterable[str], stamps: Iterable[int]) -> Snapshot:
         return cls(
             paths=os.fsencode("\0".join(paths)),
             kinds="".join(kinds).encode(),

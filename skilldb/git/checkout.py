@@ -44,7 +44,7 @@ class Checkout:
         self._index_process = running.enter_context(git.start("ls-files", "-z", "--stage", "-t"))
         self._untracked_process = running.enter_context(git.start(*_LIST_UNTRACKED))
 
-    def submodule(self, folder: str) -> "Checkout":
+    def submodule(self, folder: str) -> Checkout:
         """Start listing one of the `nested` repositories."""
         git = Git(f"{self.git.folder}/{folder}", self.git.env)
         return Checkout(git, f"{self.prefix}{folder}/", self._running)

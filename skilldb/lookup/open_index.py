@@ -125,7 +125,7 @@ class OpenIndex:
         try:
             self._watcher = self._watcher or Watcher()
             self._watcher.watch(paths)
-        except (OSError, UnwatchableError):
+        except OSError, UnwatchableError:
             self.close()  # Give the watches back: a shortage harms every program of this user.
             return False
         self._watched.paths |= paths

@@ -44,7 +44,7 @@ def repository_layout(context: Context, markers: Collection[str]) -> RepoLayout:
 
 
 def look_up_packages(
-    database: Database, query: Query, layout: RepoLayout, refresh: "Refresh | None" = None
+    database: Database, query: Query, layout: RepoLayout, refresh: Refresh | None = None
 ) -> Answer:
     """An answer with a resolution for each agent and package, parents before their children.
 

@@ -48,11 +48,11 @@ class Query(NamedTuple):
         """One agent's broken config file must not stop the answer for the others."""
         return len(self.agents) > 1 and not self.context.fence
 
-    def where(self, **changes: object) -> "Query":
+    def where(self, **changes: object) -> Query:
         """The same question in a changed context."""
         return self._replace(context=self.context._replace(**changes))  # type: ignore[arg-type]
 
-    def offline(self) -> "Query":
+    def offline(self) -> Query:
         return self.where(offline=True)
 
     def warn(self, problems: Iterable[Problem]) -> None:
@@ -69,7 +69,7 @@ def look_up(
     database: Database,
     query: Query,
     name: str | None = None,
-    refresh: "Refresh | None" = None,
+    refresh: Refresh | None = None,
     watched: Mapping[SourceKey, SourceContents] | None = None,
 ) -> Answer:
     """The fresh answer for every name, or for just one."""
@@ -96,7 +96,7 @@ def sync_plans(
     config: ConfigReader,
     context: Context,
     plans: list[SearchPlan],
-    refresh: "Refresh | None" = None,
+    refresh: Refresh | None = None,
     watched: Mapping[SourceKey, SourceContents] | None = None,
 ) -> tuple[list[SearchPlan], Synced]:
     """Sync the plans' sources, and then those that lie within them. Returns the whole plans."""

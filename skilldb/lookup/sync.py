@@ -27,7 +27,7 @@ class Synced(NamedTuple):
     """The contents of some sources, each equal to the disk at a moment during the sync."""
 
     contents: dict[SourceKey, SourceContents]
-    remotes: dict[str, "SourceState"]  # By the identity of the URL.
+    remotes: dict[str, SourceState]  # By the identity of the URL.
 
 
 def sync(
@@ -35,7 +35,7 @@ def sync(
     config: ConfigReader,
     context: Context,
     wanted: Iterable[Source],
-    refresh: "Refresh | None" = None,
+    refresh: Refresh | None = None,
     watched: Mapping[SourceKey, SourceContents] | None = None,
 ) -> Synced:
     """Bring the sources up to date, and return what they hold.
@@ -96,7 +96,7 @@ def _check(
     context: Context,
     waiting: list[Source],
     synced: Synced,
-) -> list["StaleSource"]:
+) -> list[StaleSource]:
     """Load the sources into `synced`, and return those whose stamps no longer match the disk."""
     stale = []
     with database.reading():

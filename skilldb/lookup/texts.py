@@ -1,6 +1,7 @@
 """Fetching the text that a skill had when it was looked up."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
 from skilldb import limits
 from skilldb.errors import SkilldbError
@@ -25,8 +26,7 @@ class StoredTexts(TextStore):
         self._memory = None if database.keeps_history else database
 
     def load(self, skills: Sequence[Skill]) -> Iterator[SkillText]:
-        for start in range(0, len(skills), _BATCH):
-            batch = skills[start : start + _BATCH]
+        for batch in batched(skills, _BATCH):
             stored = self._stored([skill.sha256 for skill in batch])
             for skill, text in zip(batch, stored, strict=True):
                 if skill.file.faults & faults.PRIVATE:

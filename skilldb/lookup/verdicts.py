@@ -20,7 +20,7 @@ from skilldb.paths import within
 
 def verdicts_for(
     plan: SearchPlan, config: ConfigReader, synced: Synced, texts: TextStore
-) -> list["SourceVerdicts"]:
+) -> list[SourceVerdicts]:
     """The agent's verdicts on each source that has files. Folders that search one share them."""
     found = []
     for source in plan.distinct_sources():
@@ -84,7 +84,7 @@ class SourceVerdicts:
 
     def all_skills(self) -> list[Skill]:
         if not self._skills:  # None is made yet, so none need be looked for.
-            self._skills = dict(enumerate(map(self._skill, self._names, self.files)))
+            self._skills = dict(enumerate(map(self._skill, self._names, self.files, strict=True)))
             return list(self._skills.values())
         return self._skills_at(range(len(self.files)))
 

@@ -50,7 +50,7 @@ class SkillText(NamedTuple):
 class TextStore:
     """Where the texts of skills are fetched from when they are asked for."""
 
-    def load(self, skills: Sequence["Skill"]) -> Iterator[SkillText]:
+    def load(self, skills: Sequence[Skill]) -> Iterator[SkillText]:
         """The text that each skill had when it was looked up."""
         raise NotImplementedError
 
@@ -155,7 +155,7 @@ class Skill:
     def _text(self) -> SkillText:
         return next(self._texts.load([self]))
 
-    def replace(self, **changes: Any) -> "Skill":
+    def replace(self, **changes: Any) -> Skill:
         """A copy with some attributes changed."""
         copy = object.__new__(Skill)
         copy.__dict__ = self.__dict__ | changes

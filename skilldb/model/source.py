@@ -85,7 +85,7 @@ class Source(NamedTuple):
     def key(self) -> SourceKey:
         return self.path, self.walk
 
-    def without_secrets(self) -> "Source":
+    def without_secrets(self) -> Source:
         if self.remote is None:
             return self
         shown = self.remote.shown

@@ -63,7 +63,7 @@ def read_yaml(path: str, data: bytes) -> dict[str, Any]:
     return _require_mapping(path, tree)
 
 
-def _yaml_cause(text: str, error: "YamlError") -> str:
+def _yaml_cause(text: str, error: YamlError) -> str:
     """The parser's message, or a plainer one for the slips that people make most."""
     # The line of the error, and the one above it.
     nearby = text.split("\n")[max(0, error.line - 2) : error.line]
@@ -95,7 +95,7 @@ def read_json(path: str, data: bytes, strict: bool = False) -> dict[str, Any]:
             tree = json.loads(well_formed(json.dumps(tree, ensure_ascii=False)))
     except json.JSONDecodeError as error:
         raise ConfigError(path, error.lineno, f"not valid JSON: {error.msg}") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ConfigError(path, 0, "not valid JSON: nested too deeply, or a huge number") from None
     return _require_mapping(path, tree)
 

@@ -229,7 +229,7 @@ def _tab_faults(header: str) -> list[StoredProblem]:
 def _is_json(header: str) -> bool:
     try:
         json.loads(header)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 

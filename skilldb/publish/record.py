@@ -20,7 +20,7 @@ def read(out: str) -> Record:
             stored = json.load(file)
     except FileNotFoundError:
         return {}
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         stored = None
 
     if isinstance(stored, dict) and stored.get(_VERSION_KEY) == _VERSION:

@@ -26,9 +26,9 @@ def unpack(archive: str, folder: str) -> None:
             _unzip(archive, folder, members)
         else:
             _untar(archive, folder, members)
-    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error):
+    except tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error:
         raise RemoteError("the archive is not a valid .tar.gz or .zip") from None
-    except (EOFError, RuntimeError, ValueError):
+    except EOFError, RuntimeError, ValueError:
         raise RemoteError("the archive is cut off, encrypted or malformed") from None
     # Links come last, because one may lead to a member that comes after it.
     for original, copy in members.copies():

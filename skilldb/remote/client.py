@@ -41,7 +41,7 @@ class Answer(NamedTuple):
 class _Retry(urllib3.Retry):
     """Retries that give up if the server asks for a long wait."""
 
-    def increment(self, *args: Any, **options: Any) -> "_Retry":
+    def increment(self, *args: Any, **options: Any) -> _Retry:
         response = options.get("response")
         if response is not None and retry_after(response.headers) > _LONGEST_RETRY_WAIT:
             # With no retries left, urllib3 returns the response. Its Retry-After then decides

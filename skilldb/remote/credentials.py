@@ -75,7 +75,7 @@ def _read_netrc(path: str | None) -> dict[str, HTTPBasicAuth] | None:
         entries = netrc.netrc(path).hosts
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError, netrc.NetrcParseError):
+    except OSError, ValueError, netrc.NetrcParseError:
         return None  # The error is dropped, because its text may quote a password.
     logins = {}
     for machine, (user, account, password) in entries.items():

@@ -48,7 +48,7 @@ def retry_after(headers: Headers) -> float:
     """How many seconds the server asks us to wait before the next request."""
     try:
         return float(urllib3.Retry().parse_retry_after(headers.get("Retry-After", "0")))
-    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+    except urllib3.exceptions.InvalidHeader, ValueError, OverflowError:
         return 0
 
 
@@ -72,7 +72,7 @@ def _seconds(text: str) -> float:
 def _timestamp(text: str) -> float | None:
     try:
         moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)  # HTTP dates are in UTC even if they name no zone.

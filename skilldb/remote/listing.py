@@ -58,7 +58,7 @@ def parse(data: bytes) -> tuple[str, list[Offer]]:
 def _checked_index(data: bytes) -> dict[str, Any]:
     try:
         index = json.loads(decode(data)[0])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if looks_like_html(data):
             raise RemoteError("the index is an HTML page, not JSON") from None
         raise RemoteError("the index is not valid JSON") from None

@@ -104,7 +104,7 @@ def loads(path: str, text: str) -> Lock:
     for number, line in _inner_lines(path, text):
         try:
             _add_line(manifest, json.loads(line))
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except ValueError, KeyError, TypeError, AttributeError, RecursionError:
             cause = "this line is malformed, or contradicts an earlier one"
             raise SkilldbError(f"{path}:{number}: {cause}; {_FIX}") from None
     version = readable_format(path, text)

@@ -12,7 +12,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import NamedTuple
 
 from skilldb.model.skill import Skill, SkillText, texts_of
@@ -53,7 +53,7 @@ def _body(text: SkillText) -> str:
     return str(json.loads(text.body))
 
 
-def bodies(skills: list[Skill], seal_ask: bool) -> Iterator[str]:
+def bodies(skills: Sequence[Skill], seal_ask: bool) -> Iterator[str]:
     for skill, body in zip(skills, map(_body, texts_of(skills)), strict=True):
         yield "" if _is_sealed(skill, seal_ask) else body
 
@@ -85,8 +85,7 @@ def scores(database: Database, skills: list[Skill], query: str, seal_ask: bool) 
 
 
 def _add_to_index(database: Database, skills: list[Skill], seal_ask: bool) -> None:
-    for start in range(0, len(skills), _INDEXING_BATCH):
-        batch = skills[start : start + _INDEXING_BATCH]
+    for batch in batched(skills, _INDEXING_BATCH):
         documents = []
         for skill, body in zip(batch, bodies(batch, seal_ask), strict=True):
             key = _key(skill, seal_ask)

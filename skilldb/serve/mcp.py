@@ -4,7 +4,7 @@ import base64
 import json
 import mimetypes
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -152,7 +152,7 @@ def _entry(served: ServedSkill, files: FileList) -> wire.Skill | None:
 
 def _entries(answer: Answer, skills: list[ServedSkill]) -> list[wire.Skill]:
     lists = list_files(answer, skills, wire.MAX_RESOURCES_PER_SKILL - 1)  # SKILL.md is one.
-    return [entry for entry in map(_entry, skills, lists) if entry]
+    return [entry for entry in map(_entry, skills, lists, strict=True) if entry]
 
 
 class _SkillsExtension(Skills):
@@ -278,7 +278,5 @@ def serve(searcher: Searcher, look: Look) -> None:
                 return types.EmbeddedResource(resource=_contents(served, path))
             return _loaded(answer, served)
 
-    try:
+    with suppress(BrokenPipeError):  # The client left without waiting for its answer.
         server.run("stdio")
-    except* BrokenPipeError:
-        pass  # The client left without waiting for its answer.

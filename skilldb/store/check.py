@@ -118,6 +118,6 @@ def is_cut_off(value: object) -> bool:
 def is_json(text: object) -> bool:
     try:
         json.loads(text)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True

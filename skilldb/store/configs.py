@@ -24,7 +24,7 @@ def load(database: Database, path: str, reader: str) -> CachedConfig | None:
     digest, keys = rows[0]
     try:
         return CachedConfig(digest, json.loads(keys))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise database.damaged(f"the keys of {path} are not JSON") from None
 
 

@@ -38,11 +38,11 @@ class Database:
         self._core: sqlalchemy.Connection | None = None
         target = ":memory:" if path is None else path
         self.raw = sqlite3.connect(
-            target, self.lock_wait, isolation_level=None, check_same_thread=False
+            target, timeout=self.lock_wait, isolation_level=None, check_same_thread=False
         )
 
     @classmethod
-    def scratch(cls) -> "Database":
+    def scratch(cls) -> Database:
         """An empty database in a temporary file, which goes when it is closed or killed."""
         return cls("")
 
@@ -51,7 +51,7 @@ class Database:
         return self.path is not None
 
     @property
-    def core(self) -> "sqlalchemy.Connection":
+    def core(self) -> sqlalchemy.Connection:
         """The same connection, for SQLAlchemy Core."""
         if self._core is None:
             self._core = _connect_core(self.raw)
@@ -119,7 +119,7 @@ class Database:
         self.raw.close()
 
 
-def _connect_core(raw: sqlite3.Connection) -> "sqlalchemy.Connection":
+def _connect_core(raw: sqlite3.Connection) -> sqlalchemy.Connection:
     import sqlalchemy
 
     engine = sqlalchemy.create_engine(

@@ -4,6 +4,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, func, or_, select
@@ -127,8 +128,7 @@ def every_text(database: Database, skip: Collection[str]) -> Iterator[tuple[str,
     """The hash and the text of every SKILL.md that is stored, past ones too."""
     stored = database.core.scalars(select(text_table.c.sha256))
     hashes = [each for each in stored if each not in skip]
-    for start in range(0, len(hashes), _TEXTS_AT_ONCE):
-        batch = hashes[start : start + _TEXTS_AT_ONCE]
+    for batch in batched(hashes, _TEXTS_AT_ONCE):
         for sha256, text in zip(batch, texts.load(database, batch), strict=True):
             if text:
                 yield sha256, json.loads(text.head) + json.loads(text.body)

@@ -40,7 +40,7 @@ def with_schema(damaged: Database, file: BinaryIO) -> Iterator[Database]:
 def _knows_its_tables(database: Database) -> bool:
     try:
         return all(database.rows(f"PRAGMA table_info({t})") for t in ("passes", "changes", "texts"))
-    except (sqlite3.Error, UnicodeDecodeError):
+    except sqlite3.Error, UnicodeDecodeError:
         return False
 
 
@@ -73,5 +73,5 @@ def _events_seen(path: str, first_page: bytes) -> int:
     with closing(_open_with(path, first_page)) as database:
         try:
             return int(database.rows(_HISTORY)[0][0])
-        except (sqlite3.Error, UnicodeDecodeError):
+        except sqlite3.Error, UnicodeDecodeError:
             return 0

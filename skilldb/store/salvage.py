@@ -88,7 +88,7 @@ def _by_row_number(damaged: Database, table: str, columns: str) -> Iterator[Row]
                     start = number + 1
                 yield tuple(values)
             return
-        except (sqlite3.Error, UnicodeDecodeError):
+        except sqlite3.Error, UnicodeDecodeError:
             # The cursor reads one row ahead, so the error took the last good row with it.
             for number, *values in _rows(damaged, f"{select} WHERE rowid >= ? LIMIT 1", start):
                 if start <= number < _HIGHEST_ROW_NUMBER:
@@ -107,7 +107,7 @@ def _first_readable(damaged: Database, select: str, start: int) -> int | None:
     def can_begin_at(number: int) -> bool:
         try:
             damaged.rows(f"{select} WHERE rowid >= ? LIMIT 1", (number,))
-        except (sqlite3.Error, UnicodeDecodeError):
+        except sqlite3.Error, UnicodeDecodeError:
             return False
         return True
 
@@ -174,7 +174,7 @@ def _distrust_remote_records(damaged: Database, new: Database) -> None:
     """If the records of the cache may be incomplete, fetch each source again before using it."""
     try:
         checksums.require_sound(damaged, *checksums.REMOTE_TABLES)
-    except (sqlite3.Error, DatabaseError):
+    except sqlite3.Error, DatabaseError:
         new.raw.execute(
             "UPDATE remote_sources SET format = NULL, etag = NULL, last_modified = NULL,"
             " due_at = 0, error = 'its record in the database was damaged'"

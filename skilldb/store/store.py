@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import TypeVar
 
 from skilldb.errors import DamagedDatabaseError, DatabaseError
 from skilldb.locks import ForkSafeLock
@@ -13,8 +12,7 @@ from skilldb.store import checksums
 from skilldb.store.database import REVISION, Database, connect, failure
 from skilldb.store.interrupts import ResetIfCutShort
 
-T = TypeVar("T")
-Work = Callable[[Database], T]
+type Work[T] = Callable[[Database], T]
 
 # All in seconds.
 LOOKUP_LOCK_WAIT = 5.0
@@ -45,7 +43,7 @@ class Store:
         self._fallback_cause = ""
         self._use_memory_until = 0.0
 
-    def lookup(self, work: Work[T]) -> T:
+    def lookup[T](self, work: Work[T]) -> T:
         """Do work that needs no history. If the file fails, it is done again in memory."""
         with self.lock, ResetIfCutShort(self._disconnect):
             if self.path and time.monotonic() >= self._use_memory_until:
@@ -57,7 +55,7 @@ class Store:
                 self.warn(problem("database-unusable", self.path, 0, self._fallback_cause))
             return work(self._in_memory())
 
-    def audit(self, work: Work[T]) -> T:
+    def audit[T](self, work: Work[T]) -> T:
         """Do work that reads or adds to history, for which memory would give a wrong answer."""
 
         def on_sound_history(database: Database) -> T:
@@ -67,12 +65,12 @@ class Store:
         with self.lock, ResetIfCutShort(self._disconnect):
             return self._on_file(on_sound_history, AUDIT_LOCK_WAIT)
 
-    def inspect(self, work: Work[T]) -> T:
+    def inspect[T](self, work: Work[T]) -> T:
         """Do work on the file as it is, without upgrading or recovering it."""
         with self.lock, ResetIfCutShort(self._disconnect):
             return self._attempt(work, AUDIT_LOCK_WAIT, prepare=False)
 
-    def read(self, work: Work[T]) -> T | None:
+    def read[T](self, work: Work[T]) -> T | None:
         """Read from the file, for a result that may have outlived its Index.
 
         A closed store stays closed, and no database is created. None if the file is of no use.
@@ -101,14 +99,14 @@ class Store:
             self.closings += 1
             self._disconnect()
 
-    def _on_file(self, work: Work[T], wait: float) -> T:
+    def _on_file[T](self, work: Work[T], wait: float) -> T:
         try:
             return self._attempt(work, wait)
         except DamagedDatabaseError:
             self._recover(wait)
         return self._attempt(work, wait)
 
-    def _attempt(self, work: Work[T], wait: float, prepare: bool = True) -> T:
+    def _attempt[T](self, work: Work[T], wait: float, prepare: bool = True) -> T:
         while True:
             file = self._connection()
             try:

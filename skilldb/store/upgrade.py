@@ -17,7 +17,7 @@ PAGE_SIZE = 16384  # Most texts then fit on one page.
 ALEMBIC_LOCK = threading.Lock()  # Alembic keeps its state in globals.
 
 
-def alembic_config(connection: "Connection", package: str = "skilldb.migrations") -> "Config":
+def alembic_config(connection: Connection, package: str = "skilldb.migrations") -> Config:
     """Alembic's settings for running the shipped migrations on this connection."""
     from alembic.config import Config
 

@@ -243,7 +243,7 @@ def test_whenever_any_agents_skills_differ_the_gate_fails(world, seed):
             world.commit()
             world.git("clean", "-fdq", "-e", "pkg")  # A clone has no empty folders.
             differences = world.ask("verify"), world.ask("diff", "HEAD~1")
-        except (OSError, ConfigError):  # A path ran through a loop of links, or into a file.
+        except OSError, ConfigError:  # A path ran through a loop of links, or into a file.
             world.git("add", "-A")
             world.git("reset", "-q", "--hard")
             continue

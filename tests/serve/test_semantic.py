@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from world import ROOT
+from world import ROOT, skip_without
 
 from skilldb.serve import model_files
 
@@ -26,6 +26,8 @@ def found(world, query, **options):
 
 
 def test_another_file_is_refused_and_no_search_asks_for_the_model(world, server):
+    if not model_files.has_extra():
+        skip_without("the extra semantic")
     server.files = {ON_HUB + path: b"{}" for path in model_files.PINNED}
     assert (found(world, "bake"), server.requests) == (["bread"], [])
     assert "SHA-256" in world.run("search", "--setup", status=2).stderr

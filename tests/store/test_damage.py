@@ -31,7 +31,7 @@ def contents(world):
             tables = [name.decode() for (name,) in connection.execute(query)]
             rows = [connection.execute(f"SELECT * FROM {name}").fetchall() for name in tables]
             return rows, connection.execute("PRAGMA integrity_check").fetchall()
-    except (sqlite3.Error, UnicodeDecodeError):
+    except sqlite3.Error, UnicodeDecodeError:
         return None
 
 

@@ -44,7 +44,8 @@ def test_another_locale_spoils_nothing(world, server, locale, through, first):
 
     if through == "library":
         program = [sys.executable, "-c", LIBRARY]
-        done = subprocess.run(program, cwd=world.repo, env=world.env | locale, capture_output=True)
+        env = world.env | locale | {"PYTHONUTF8": "0"}
+        done = subprocess.run(program, cwd=world.repo, env=env, capture_output=True)
         assert done.stdout.decode() == f"{['café', 'far', '日本']!a} {news}\n", done.stderr
     else:
         assert world.json("list", env=locale) == world.json("list")

@@ -35,7 +35,7 @@ def uses_since(run: RunQuery, mark: int) -> Iterator[Use | None]:
     for part_id, created, folder, data in run(_PARTS, (mark,)):
         try:
             part = json.loads(data)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             yield None
             continue
         state = dig(part, "state") or {}

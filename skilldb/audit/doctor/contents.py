@@ -1,7 +1,7 @@
 """Running the checks of what is in each file, whether or not an agent loads it."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from skilldb.audit.by_text import values_by_text
@@ -50,10 +50,10 @@ def _of_loaded(database: Database, scope: Scope, skills: list[Skill]) -> list[Pr
     skills = [skill for skill in skills if not skill.faults & faults.PRIVATE]
     by_hash = {skill.sha256 or "": skill for skill in skills}
 
-    def load(hashes: list[str]) -> Iterator[SkillText]:
+    def load(hashes: Sequence[str]) -> Iterator[SkillText]:
         return texts_of([by_hash[each] for each in hashes])
 
-    def bodies(hashes: list[str]) -> list[str]:
+    def bodies(hashes: Sequence[str]) -> list[str]:
         return [json.loads(text.body) for text in load(hashes)]
 
     facts = values_by_text(database, text_facts.KIND, by_hash, load, _facts_of)

@@ -86,7 +86,7 @@ def _inline_links(paragraph: str, line: int) -> Iterator[Link]:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser() -> MarkdownIt:
     """A parser whose `parse` finds only blocks, and leaves the text inside them for later."""
     from markdown_it import MarkdownIt, rules_inline
 
@@ -105,7 +105,7 @@ def _parser() -> "MarkdownIt":
 def _recording_offset(rule: _InlineRule) -> _InlineRule:
     """Make a rule record where a link's target is. markdown-it gives positions only for blocks."""
 
-    def recording(state: "StateInline", silent: bool) -> bool:
+    def recording(state: StateInline, silent: bool) -> bool:
         start = state.pos
         earlier_tokens = len(state.tokens)
         matched = rule(state, silent)

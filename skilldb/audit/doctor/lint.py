@@ -1,7 +1,7 @@
 """`doctor`'s checks on the text of a skill."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skilldb.audit.by_text import values_by_text
@@ -25,7 +25,7 @@ class Text(NamedTuple):
 
 
 def of_links(
-    database: Database, texts: list[Text], bodies: Callable[[list[str]], Iterable[str]]
+    database: Database, texts: list[Text], bodies: Callable[[Sequence[str]], Iterable[str]]
 ) -> list[Problem]:
     """The links that lead to no file. `bodies` gives those of the texts with some hashes.
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import batched
 from typing import Literal, NamedTuple
 
 from skilldb import clock, diskpath
@@ -119,12 +120,14 @@ def _split(database: Database, groups: list[list[Skill]]) -> list[list[_Kin]]:
     by_key = dict(zip(keys, groups, strict=True))
 
     def of_batch(batch: Sequence[tuple[str, list[SkillText]]]) -> dict[str, list[_Kin]]:
-        return {key: _kins(list(map(shingles_of, by_key[key], texts))) for key, texts in batch}
+        found = {}
+        for key, texts in batch:
+            found[key] = _kins(list(map(shingles_of, by_key[key], texts, strict=True)))
+        return found
 
     def compute(missing: list[str]) -> dict[str, list[_Kin]]:
         found = {}
-        for start in range(0, len(missing), _GROUPS_AT_ONCE):
-            some = missing[start : start + _GROUPS_AT_ONCE]
+        for some in batched(missing, _GROUPS_AT_ONCE):
             loaded = [(key, list(texts_of(by_key[key]))) for key in some]
             for _, kins in share(of_batch, loaded, 1):
                 found.update(kins)

@@ -87,7 +87,7 @@ class SkillFacts:
         """A value for each text, by its hash."""
         by_hash = {skill.sha256 or "": skill for skill in self.skills if has_text(skill)}
 
-        def load(hashes: list[str]) -> Iterable[tuple[Skill, SkillText]]:
+        def load(hashes: Sequence[str]) -> Iterable[tuple[Skill, SkillText]]:
             skills = [by_hash[each] for each in hashes]
             return zip(skills, texts_of(skills), strict=True)
 

@@ -61,7 +61,7 @@ def upstreams_of(
 
 
 @contextmanager
-def _opened(database: Database, context: Context, repository: str) -> Iterator["Upstreams"]:
+def _opened(database: Database, context: Context, repository: str) -> Iterator[Upstreams]:
     """A repository by its path, or a clone of a URL that lasts as long as the block."""
     with TemporaryDirectory(prefix="skilldb-") as scratch:
         folder = diskpath.realpath(context.typed_path(repository))

@@ -59,7 +59,7 @@ def _of_database(part: Any, path: str, before: Progress) -> tuple[list[Use], Pro
             since, mark = part.period(run)
             # A row that was not understood is tried, and counted, again each time.
             found = list(part.uses_since(run, 0 if before.broken else before.offset))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return [], before._replace(stamps=[UNSETTLED], is_known=False)
     since = min(filter(None, (since, before.since)), default=None)
     now = Progress(before.stamps, mark, broken=found.count(None), since=since)
@@ -78,7 +78,7 @@ def _of_one_value(reader: LineReader, before: Progress) -> tuple[list[Use], Prog
 def _parsed(data: bytes) -> dict[str, Any] | None:
     try:
         record = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return record if isinstance(record, dict) else None
 

@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Iterator
 from functools import cache
+from itertools import batched
 from typing import Any, NamedTuple
 
 from skilldb import agents, diskpath
@@ -69,10 +70,10 @@ def _of_agent(
             yield from (Unread(agent.name, path, None, why) for path, why in listing.unreadable)
 
     locate = _Locator(database, query)
-    for start in range(0, len(paths), _FILES_AT_ONCE):
+    for batch in batched(paths, _FILES_AT_ONCE):
         uses: list[Use] = []
         progress = {}
-        for path in paths[start : start + _FILES_AT_ONCE]:
+        for path in batch:
             before = Progress(**known[path][1]) if path in known else None
             try:
                 new, now = reading.read(part, path, before)

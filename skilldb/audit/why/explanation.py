@@ -47,7 +47,7 @@ class Explanation(NamedTuple):
     location: str | None
     cause: str
     steps: list[Fix]
-    agents: dict[str, "Explanation"]
+    agents: dict[str, Explanation]
     # For a skill in effect whose description does not reach the model whole: how much does, why,
     # and what would help.
     listed: Listed | None = None

@@ -1,6 +1,7 @@
 """The statements that add reports and erase machines."""
 
 from collections.abc import Collection, Sequence
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
@@ -13,10 +14,9 @@ LONGEST_TERM = 400  # PostgreSQL cannot index a value of any length.
 _AT_ONCE = 1000
 
 
-def in_batches(values: Collection[Any]) -> list[list[Any]]:
+def in_batches(values: Collection[Any]) -> list[tuple[Any, ...]]:
     """Sorted, and few enough for one statement's parameters."""
-    ordered = sorted(values)
-    return [ordered[start : start + _AT_ONCE] for start in range(0, len(ordered), _AT_ONCE)]
+    return list(batched(sorted(values), _AT_ONCE))
 
 
 def missing_contents(connection: Connection, ids: Collection[str]) -> list[str]:
