@@ -103,6 +103,9 @@ class ConfigReader:
         from skilldb.fs.crawl import crawl
 
         self.is_watchable = False
+        known = self._context.holding
+        if known and all(name in known for name in names):
+            return sorted({folder for name in names for folder in known[name]})
         found: set[str] = set()
         for listing in crawl(root, names.__contains__, skip=skip):
             found.update(folder for folder, _ in listing.hits)

@@ -3,10 +3,11 @@
 A file is hashed again only if its stamp has changed. What differs from the last list is logged."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from skilldb import diskpath, limits
+from skilldb.agents.config_reader import ConfigReader
 from skilldb.changes.bulk import FilesBeforeAndAfter, fold
 from skilldb.changes.differences import describe
 from skilldb.changes.editors import is_editor_file
@@ -40,6 +41,7 @@ def take(
     Without `editor_files`, swap and backup files are neither returned nor logged.
     """
     rehash = answer.context.rehash
+    real = ConfigReader(answer.context).real  # Not the answer's own, which a watch keeps for long.
     by_key: dict[str, Skill] = {}
     for skill in skills:
         if not skill.faults & faults.UNREADABLE:
@@ -58,7 +60,7 @@ def take(
         if before and key in fresh:
             now = before
         else:
-            now, unreadable = _list_again(skill, before, rehash, editor_files)
+            now, unreadable = _list_again(skill, before, rehash, editor_files, real)
             problems += unreadable
             if now != before:
                 updated[key] = now
@@ -126,7 +128,11 @@ def _without_editor_files(files: Files) -> Files:
 
 
 def _list_again(
-    skill: Skill, before: Inventory | None, rehash: bool, editor_files: bool
+    skill: Skill,
+    before: Inventory | None,
+    rehash: bool,
+    editor_files: bool,
+    real: Callable[[str], str],
 ) -> tuple[Inventory, list[Problem]]:
     """The skill's inventory as the disk has it now, and a problem for each unreadable path."""
     folder = skill.directory
@@ -135,7 +141,7 @@ def _list_again(
     if before and not rehash:
         hashes = reusable_hashes(before.files, before.snapshot)
     skip = None if editor_files else is_editor_file
-    files, snapshot, unreadable = list_files(folder, hashes, skip)
+    files, snapshot, unreadable = list_files(folder, hashes, skip, real)
     if skill.origin.remote:
         files.pop(ROOT, None)  # Where the cache really lies is no part of the skill.
 

@@ -117,7 +117,10 @@ class _Gatherer:
         self._take(collection, folder)
         answer = collection.answer
         if "cursor" in answer.agents:  # It lists the skills of every package.
-            answer = look_up(self._database, self._query.where(cwd=folder, search_repository=True))
+            everywhere = self._query.where(
+                cwd=folder, search_repository=True, holding=collection.holding
+            )
+            answer = look_up(self._database, everywhere)
         self.costs += _costs(answer, folder)
         for nested in collection.repositories:
             self.add_project(nested)

@@ -106,7 +106,7 @@ def _add_one(
         place = {"machine_id": machine_id, "content_id": own_id, "location": location}
         new.append(timeline.last_seen_here(place | state | {"first_seen": export.time}))
         present += new[-1]["gone_at"] is None
-    writing.save_sightings(connection, new, changed)
+    writing.save_sightings(database, connection, new, changed)
 
     summary = json.loads(summary_text)
     summary["unseen"] = timeline.still_unseen(summary.get("unseen", []), export.unseen)

@@ -193,7 +193,10 @@ def reusable_hashes(files: Files, snapshot: Snapshot) -> Hashes:
 
 
 def list_files(
-    folder: str, known: Hashes | None = None, skip: Callable[[str], bool] | None = None
+    folder: str,
+    known: Hashes | None = None,
+    skip: Callable[[str], bool] | None = None,
+    realpath: Callable[[str], str] = diskpath.realpath,
 ) -> HashedFolder:
     """List a skill's files, and hash those whose path and stamp are not `known`.
 
@@ -201,7 +204,7 @@ def list_files(
     which wants them does not trust this one.
     """
     hasher = _Hasher(folder, known or {}, skip)
-    real = diskpath.realpath(folder)
+    real = realpath(folder)
     if real != folder:
         hasher.files[ROOT] = FileState(None, link=real)
     hasher.add(Entry(real, ROOT, real, is_folder=True))

@@ -58,7 +58,7 @@ class Git:
 
     @contextmanager
     def meanwhile(self, *arguments: str) -> Iterator[Callable[[], bytes]]:
-        """Run a command beside the block. Calling what this gives has the effect of `run`."""
+        """Run a command that changes nothing beside the block. Call what this gives, as `run`."""
         try:
             process = self.start(*arguments)
         except GitError:
@@ -67,7 +67,10 @@ class Git:
             yield partial(self.run, *arguments)  # So that the error comes at the same place.
             return
         with process:
-            yield partial(self.finish, process)
+            try:
+                yield partial(self.finish, process)
+            finally:
+                process.kill()  # In case its output was not wanted.
 
     def run(self, *arguments: str, feed: bytes = b"", **env: str) -> bytes:
         """Run a command to its end, and return the output."""

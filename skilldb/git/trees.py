@@ -30,7 +30,7 @@ def list_tree(git: Git, commit: str, paths: Sequence[str] = ()) -> Blobs:
     listed = git.text(
         "ls-tree", "-r", "-z", *(() if paths else ("--full-tree",)), commit, "--", *paths
     )
-    records = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listed)
+    records = re.findall(r"([^ ]+) [^ ]+ ([^\t]+)\t([^\0]*)\0", listed)
     return {path: Blob(mode, blob) for mode, blob, path in records}
 
 

@@ -2,16 +2,20 @@
 
 import os
 import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from skilldb import diskpath
 from skilldb.git.runner import Git, split_paths
 from skilldb.git.trees import quoted_object_folder
 
 
-def changed_paths(git: Git) -> list[str]:
-    """The files that are edited, added or deleted, staged or not."""
-    listed = git.run("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules")
-    return [line[3:] for line in split_paths(listed)]
+@contextmanager
+def changed_paths(git: Git) -> Iterator[Callable[[], list[str]]]:
+    """Git looks for edited, added and deleted files while the block runs. Call for the result."""
+    arguments = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules")
+    with git.meanwhile(*arguments) as output:
+        yield lambda: [line[3:] for line in split_paths(output())]
 
 
 def write_tree(git: Git, scratch: str) -> str:

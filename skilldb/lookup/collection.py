@@ -1,7 +1,7 @@
 """Every skill of a repository and of the home, whether or not an agent has it in effect."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class Collection(NamedTuple):
     unseen: list[Problem]
     plugins: Sequence[InstalledPlugin] = ()
     repositories: Sequence[str] = ()  # Others that lie within this one, such as submodules.
+    holding: Mapping[str, list[str]] | None = None  # As in the layout, if that left nothing out.
 
 
 def collect(
@@ -52,11 +53,13 @@ def collect(
     root = None if context.dirs else worktree_of(context.cwd)
     folders: list[str] = []
     nested: list[str] = []
+    holding = None
     if root:
         layout = walk_layout(root, agents.markers())
         answer = look_up_packages(database, query, layout)
         folders = layout.holding[SKILL_FILE]
         nested = [each for each in layout.repositories if _is_own(each, root)]
+        holding = None if layout.repositories or layout.problems else layout.holding
     else:
         answer = look_up(database, query)
     skills = rows_of(answer.resolutions)
@@ -64,7 +67,7 @@ def collect(
     if root and thorough:
         absent = absent_submodules(Git(root, context.env))
         unseen += [problem("not-checked-out", folder, 0, _CHECK_OUT) for folder in absent]
-    collection = Collection(answer, skills, unseen, repositories=nested)
+    collection = Collection(answer, skills, unseen, repositories=nested, holding=holding)
     if len(query.agents) == 1:
         return collection
 

@@ -29,6 +29,8 @@ class Context(NamedTuple):
     dirs: tuple[str, ...] = ()  # If there are any, the only sources.
     agent_is_chosen: bool = True  # False where skilldb, and not the user, picks the agents.
     search_repository: bool = False  # An agent that looks everywhere in it may take that time.
+    # If the whole repository has just been searched: the folders that hold each of some names.
+    holding: Mapping[str, list[str]] | None = None
     # The review gate sees a repository as every clone does: nothing beyond the `fence` folder,
     # only the files that are `committable`, and only the `contactable` URLs (by identity).
     fence: str | None = None

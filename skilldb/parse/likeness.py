@@ -5,6 +5,7 @@ the share of their shingles that both have. A *signature* is the few smallest of
 from which that share can be estimated. Exports hold signatures, so none of this may change.
 """
 
+import heapq
 import re
 import struct
 from collections.abc import Iterator, Sequence
@@ -54,7 +55,7 @@ def similarity(one: set[int], other: set[int]) -> float:
 
 def signature_of(own: set[int]) -> str:
     """In hexadecimal, eight digits for each shingle."""
-    smallest = sorted(own)[:SIGNATURE_SIZE]
+    smallest = heapq.nsmallest(SIGNATURE_SIZE, own)
     return struct.pack(f">{len(smallest)}I", *smallest).hex()
 
 

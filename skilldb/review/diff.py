@@ -6,8 +6,7 @@ makes of the working tree.
 """
 
 import os
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory
 
 from skilldb import diskpath, limits
@@ -42,10 +41,10 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
     if worktree and not is_checked_out:
         raise SkilldbError("--worktree compares with the working tree, so give only one revision")
 
-    with TemporaryDirectory(prefix="skilldb-") as scratch, ThreadPoolExecutor() as pool:
+    with TemporaryDirectory(prefix="skilldb-") as scratch, ExitStack() as stack:
         edited = None
         if is_checked_out and head is None and not worktree:
-            edited = pool.submit(uncommitted.changed_paths, git)
+            edited = stack.enter_context(uncommitted.changed_paths(git))
         supply = Supply(git, commits, query.context.offline)
         trees = commits._replace(new=uncommitted.write_tree(git, scratch)) if worktree else commits
         old, new, selection = _check_out(git, supply, trees, diskpath.realpath(scratch))
@@ -57,7 +56,7 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
         _drop_unread_configs(supply.refused, (old, before), (new, after))
         differences = gains_first(with_link_gains(new, after, compare(before, after)))
         differences = with_details(git, commits, old, new, differences)
-        if edited and (paths := [p for p in edited.result() if may_matter(new, p)]):
+        if edited and (paths := [p for p in edited() if may_matter(new, p)]):
             query.warn([problem("uncommitted", git.folder, 0, f"{len(paths):,}")])
 
     query.warn(each for each in new.problems if each.unseen)

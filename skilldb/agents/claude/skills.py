@@ -80,6 +80,8 @@ def _on_one_line(text: str) -> str:
     """Each run of control and invisible characters becomes one space."""
     if text.isprintable():
         return text
+    if text.replace("\n", "").isprintable():  # As in a block of YAML.
+        return re.sub("\n+", " ", text)
     import unicodedata
 
     def is_unseen(character: str) -> bool:

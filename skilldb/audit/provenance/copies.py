@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 
 from skilldb import clock, diskpath
 from skilldb.audit.provenance import versions
-from skilldb.audit.provenance.facts import SkillFacts, has_text, names_of, shingles_of
+from skilldb.audit.provenance.facts import SkillFacts, facts_of_all, has_text, names_of, shingles_of
 from skilldb.errors import NotFoundError
 from skilldb.fs.parallel import share
 from skilldb.fs.reading import sha256
-from skilldb.lookup.collection import collect
 from skilldb.lookup.query import Query
 from skilldb.model.skill import Skill, SkillText, texts_of
 from skilldb.parse import likeness
@@ -48,17 +47,14 @@ def copies(query: Query, name: str | None, patch: bool) -> list[Family]:
     """Every family, or those of the skills that have this name or path."""
 
     def work(database: Database) -> list[Family]:
-        collection = collect(database, query.offline())
-        facts = SkillFacts(database, collection.answer, collection.skills)
-        wanted = None if name is None else _called(query, collection.skills, name)
-        found = families(facts, wanted, patch)
-        query.warn([*collection.unseen, *facts.problems])
-        return found
+        with facts_of_all(database, query) as facts:
+            wanted = None if name is None else _called(query, facts.skills, name)
+            return families(facts, wanted, patch)
 
     return query.store.audit(work)
 
 
-def _called(query: Query, skills: list[Skill], name: str) -> set[str]:
+def _called(query: Query, skills: Sequence[Skill], name: str) -> set[str]:
     path = diskpath.realpath(query.context.typed_path(name))
     found = set()
     for skill in skills:

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -16,15 +16,18 @@ from skilldb.changes.git_history import GitHistory, Lifeline, history_of
 from skilldb.changes.manifest import key_of
 from skilldb.fs.reading import sha256
 from skilldb.fs.skill_files import Files
+from skilldb.git.log import without_fetching
 from skilldb.git.runner import GitError
 from skilldb.git.uncommitted import changed_paths
 from skilldb.lookup.answer import Answer
+from skilldb.lookup.collection import collect
+from skilldb.lookup.query import Query
 from skilldb.model import faults
 from skilldb.model.layout import ROOT, folder_of
 from skilldb.model.problems import Problem
 from skilldb.model.skill import Skill, SkillText, texts_of
 from skilldb.parse import likeness
-from skilldb.paths import within
+from skilldb.paths import within, worktree_of
 from skilldb.store import derived
 from skilldb.store.database import Database
 from skilldb.urls import without_secrets
@@ -65,6 +68,7 @@ class SkillFacts:
         self.histories: dict[str, GitHistory] = {}  # Those read so far, by repository.
         self._unreadable: list[Problem] = []
         self._uncommitted: dict[str, set[str] | None] = {}
+        self.started: dict[str, Callable[[], list[str]]] = {}  # `changed_paths`, by repository.
         self._licence_of_plugin = cache(licence.of_plugin)
 
     @property
@@ -199,11 +203,29 @@ class SkillFacts:
         root = self.repositories[skill.real] or ""
         if root not in self._uncommitted:
             self._uncommitted[root] = None
-            with suppress(GitError):
-                self._uncommitted[root] = _with_folders(changed_paths(self.history(root).git))
+            with suppress(GitError), ExitStack() as stack:
+                changed = self.started.get(root)
+                changed = changed or stack.enter_context(changed_paths(self.history(root).git))
+                self._uncommitted[root] = _with_folders(changed())
         uncommitted = self._uncommitted[root]
         whole = lifeline.path if skill.is_single_file else folder_of(lifeline.path)
         return uncommitted is not None and whole not in uncommitted
+
+
+@contextmanager
+def facts_of_all(database: Database, query: Query) -> Iterator[SkillFacts]:
+    """Of every skill of the repository and the home. At the end, it warns of what was not seen."""
+    context = query.context
+    with ExitStack() as stack:
+        started = {}
+        # In a large repository, git takes as long as the search for skills.
+        if not context.dirs and (root := worktree_of(context.cwd)):
+            started[root] = stack.enter_context(changed_paths(without_fetching(root, context.env)))
+        collection = collect(database, query.offline())
+        facts = SkillFacts(database, collection.answer, collection.skills)
+        facts.started = started
+        yield facts
+    query.warn([*collection.unseen, *facts.problems])
 
 
 def added_by(lifeline: Lifeline | None) -> Added | None:

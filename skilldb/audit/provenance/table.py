@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from skilldb import clock
-from skilldb.audit.provenance.facts import Added, SkillFacts
+from skilldb.audit.provenance.facts import Added, facts_of_all
 from skilldb.audit.provenance.origins import Origin
 from skilldb.audit.provenance.upstream import Upstream, upstreams_of
-from skilldb.lookup.collection import collect
 from skilldb.lookup.query import Query
 from skilldb.model.skill import Skill
 from skilldb.store.database import Database
@@ -26,16 +25,15 @@ class ProvenanceRow(NamedTuple):
 
 def table(query: Query, repository: str | None, patch: bool) -> list[ProvenanceRow]:
     def work(database: Database) -> list[ProvenanceRow]:
-        collection = collect(database, query.offline())
-        facts = SkillFacts(database, collection.answer, collection.skills)
         rows = []
-        upstreams = upstreams_of(query, facts, repository, patch) if repository else {}
-        for skill in facts.skills:
-            nearest = upstreams.get(skill.real)
-            changed = clock.iso(facts.last_change(skill))
-            own = (facts.origin(skill), facts.licence(skill), facts.added(skill), changed)
-            rows.append(ProvenanceRow(skill, *own, facts.capabilities[skill.real], nearest))
-        query.warn([*collection.unseen, *facts.problems])
+        with facts_of_all(database, query) as facts:
+            upstreams = upstreams_of(query, facts, repository, patch) if repository else {}
+            for skill in facts.skills:
+                nearest = upstreams.get(skill.real)
+                own = (facts.origin(skill), facts.licence(skill), facts.added(skill))
+                can = facts.capabilities[skill.real]
+                changed = clock.iso(facts.last_change(skill))  # Last, as it waits for git.
+                rows.append(ProvenanceRow(skill, *own, changed, can, nearest))
         return rows
 
     return query.store.audit(work)

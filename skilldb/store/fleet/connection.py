@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from operator import itemgetter
 from typing import Any, Literal
 
 from sqlalchemy import URL, Table, create_engine, inspect, make_url, text
@@ -52,6 +53,23 @@ class FleetDatabase:
     def insert_unless_there(self, table: Table) -> Any:
         dialect = sqlite if self.path else postgresql
         return dialect.insert(table).on_conflict_do_nothing()
+
+    def insert_many(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+        """All rows have the same keys. PostgreSQL takes them several times as fast by COPY."""
+        if self.path:
+            connection.execute(table.insert(), rows)
+            return
+        import psycopg
+
+        columns = list(rows[0])
+        statement = f"COPY {table.name} ({', '.join(columns)}) FROM STDIN"
+        driver: Any = connection.connection.driver_connection
+        try:
+            with driver.cursor() as cursor, cursor.copy(statement) as copy:
+                for values in map(itemgetter(*columns), rows):
+                    copy.write_row(values)
+        except psycopg.Error as error:
+            raise DatabaseError(self._cause(error), self.shown) from None
 
     @contextmanager
     def transaction(self, purpose: Purpose) -> Iterator[Connection]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import batched
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
 from skilldb.store.fleet.connection import FleetDatabase
 from skilldb.store.fleet.schema import content, coverage, machine, report, sighting, term
@@ -40,7 +40,7 @@ def add_contents(
     statement = database.insert_unless_there(content).returning(content.c.id)
     ours = [row for added in connection.scalars(statement, rows) for row in terms[added]]
     if ours:
-        connection.execute(insert(term), ours)
+        database.insert_many(connection, term, ours)
 
 
 def add_coverages(database: FleetDatabase, connection: Connection, texts: dict[str, str]) -> None:
@@ -86,9 +86,11 @@ def sightings_of(connection: Connection, machine_id: int) -> list[Values]:
     return [dict(zip(columns, row, strict=True)) for row in result.all()]
 
 
-def save_sightings(connection: Connection, new: list[Values], changed: list[Values]) -> None:
+def save_sightings(
+    database: FleetDatabase, connection: Connection, new: list[Values], changed: list[Values]
+) -> None:
     if new:
-        connection.execute(insert(sighting), new)
+        database.insert_many(connection, sighting, new)
     if changed:
         rows = [
             {"own_id" if key == "id" else key: value for key, value in row.items()}
