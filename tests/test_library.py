@@ -6,6 +6,8 @@ import json
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 import tomllib
 import typing
 from pathlib import Path
@@ -110,3 +112,11 @@ def test_a_wheel_holds_every_package():
     folders = (file.parent.relative_to(root) for file in root.glob("skilldb/**/__init__.py"))
     listed = set(project["tool"]["setuptools"]["packages"])
     assert {".".join(folder.parts) for folder in folders} <= listed
+
+
+def test_a_closed_index_leaves_no_connection_to_warn_of(world):
+    world.skill(".claude/skills/a")
+    code = "import gc, skilldb\nwith skilldb.Index() as index: index.lock()\ngc.collect()"
+    command = [sys.executable, "-W", "always", "-c", code]
+    done = subprocess.run(command, cwd=world.repo, env=world.env, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -61,6 +61,8 @@ def _print_heading(answer: Explanation, shorten: Shorten) -> None:
         print(f"{name} is in effect under another name")
     else:
         print(f"{'this ' if answer.winner else ''}{name} is not in effect here")
+        if not answer.location:
+            print(f"\n  {shorten(answer.cause)}")
 
 
 def _print_agents(answer: Explanation, shorten: Shorten) -> None:

@@ -29,7 +29,14 @@ from skilldb.store.database import Database
 from skilldb.store.uses import last_uses
 
 # Each of these keeps only what lies at its own path from being seen.
-_LOCAL = ("unreadable", "source-too-large", "too-large", "script-header", "not-checked-out")
+_LOCAL = (
+    "name-not-utf-8",
+    "unreadable",
+    "source-too-large",
+    "too-large",
+    "script-header",
+    "not-checked-out",
+)
 _PLAIN_WORD = re.compile(r"(?!-)[A-Za-z./~*:_-]{1,40}\d?[:*]*")
 
 

@@ -26,6 +26,7 @@ from skilldb.model.source import SHALLOW, Source
 from skilldb.paths import worktree_of
 from skilldb.store.database import Database
 
+_PASSED_OVER = ("package-skipped", "name-not-utf-8")
 _CHECK_OUT = "run `git submodule update --init`"
 
 
@@ -63,7 +64,7 @@ def collect(
     else:
         answer = look_up(database, query)
     skills = rows_of(answer.resolutions)
-    unseen = [each for each in answer.problems if each.unseen or each.code == "package-skipped"]
+    unseen = [each for each in answer.problems if each.unseen or each.code in _PASSED_OVER]
     if root and thorough:
         absent = absent_submodules(Git(root, context.env))
         unseen += [problem("not-checked-out", folder, 0, _CHECK_OUT) for folder in absent]

@@ -22,7 +22,10 @@ class Fix(NamedTuple):
 
     def words(self) -> str:
         """The step as a person reads it."""
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.key)
+        key = ""
+        for part in self.key:
+            is_plain = isinstance(part, str) and not (key and "/" in part)
+            key += f".{part}" if is_plain else f"[{json.dumps(part, ensure_ascii=False)}]"
         template = _WORDS[self.action]
         if self.action == "header" and self.value is None:
             template = "remove the {key} entry from the header of {path}"

@@ -21,11 +21,14 @@ _SCRIPT_ENDINGS = (
 )
 _HEADER_WORDS = (b"tools", b"hooks", b"mcp", b"\\")  # An escape can spell any key.
 # A part of a host that is filled in later, as in `https://${REGION}.example.com`.
-_BLANK = rb"\$?\{\{?[^{}\n/]{1,64}\}\}?|\$\w+|<[\w-]{1,64}>|%s|\*"
+_BLANK = (
+    rb"[$#]?\{\{?[^{}\n/]{1,64}\}\}?|\$\([^()\n/]{1,64}\)|\$\w+|`\w+`|%\w+%|%s|\*"
+    rb"|<[\w-]{1,64}>|\[[\w-]{1,64}\]"
+)
 _LETTERS = rb"[\w.\x80-\xff-]*+"
 _HOST = re.compile(
     rb"://(?:[^\s/?#@<>\"'`\\]*@)*"
-    rb"(\[[0-9A-Fa-f:]+\]|(?:[A-Za-z0-9\x80-\xff]|%s)%s(?:(?:%s)(?=[.-])%s)*+)"
+    rb"(\[[0-9A-Fa-f]*:[0-9A-Fa-f:]*\]|(?:[A-Za-z0-9\x80-\xff]|%s)%s(?:(?:%s)(?=[.-])%s)*+)"
     % (_BLANK, _LETTERS, _BLANK, _LETTERS)
 )
 _HOST_NAME = re.compile(r"\[.*\]|[\w.*-]*\w")
@@ -69,7 +72,8 @@ def of_file(name: str, data: bytes, executable: bool, has_header: bool) -> set[s
     hosts = set(_HOST.findall(data))
     if hosts and (has_header or f"script:{name}" in facts or not is_binary(data)):
         for host in hosts:
-            written = re.sub(_BLANK, b"*", host).decode(errors="replace")
+            is_address = host.startswith(b"[") and b":" in host
+            written = (host if is_address else re.sub(_BLANK, b"*", host)).decode(errors="replace")
             if match := _HOST_NAME.match(written.lower()):
                 facts.add(f"host:{match[0]}")
     return facts

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import weakref
 from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -74,6 +75,7 @@ def in_memory() -> Database:
     from skilldb.store.schema import metadata
 
     database = Database()
+    weakref.finalize(database, database.raw.close)  # Skills may need it after their Index closes.
     with database.writing():
         metadata.create_all(database.core, checkfirst=False)
     return database

@@ -289,3 +289,44 @@ def test_the_skill_keeps_its_name_where_only_a_slip_is_in_the_way(world, folder)
     for step in world.ask("why", "x", agent="claude").steps:
         carry_out(step, {})
     assert world.names(agent="claude") == ["x"]
+
+
+@pytest.mark.parametrize("asked", ["x", ".claude/skills/x"])
+def test_a_dangling_link_is_the_cause_if_nothing_else_has_the_name(world, asked):
+    world.link(".claude/skills/x", "../../gone/x")
+    answer = world.ask("why", asked, agent="claude")
+    assert (answer.cause, [s.action for s in answer.steps]) == (
+        "the link leads nowhere",
+        ["by-hand"],
+    )
+
+
+def test_a_dangling_skills_folder_is_removed_first(world):
+    world.skill(".agents/skills/x")
+    world.link(".claude/skills", "../gone")
+    for step in world.ask("why", "x", agent="claude").steps:
+        carry_out(step, {})
+    assert world.names(agent="claude") == ["x"]
+
+
+def test_the_advice_for_two_agents_on_a_doubled_folder_can_both_be_followed(world):
+    world.skill(".claude/skills/x/x")
+    answers = world.ask("why", "x").agents
+    for step in dict.fromkeys([*answers["claude"].steps, *answers["codex"].steps]):
+        carry_out(step, {})
+    assert world.names(agent="claude") == world.names(agent="codex") == ["x"]
+
+
+def test_a_file_that_is_linked_under_another_name_needs_no_second_link(world):
+    world.skill(".claude/skills/x/x")
+    world.link(".claude/skills/x-2", "x/x")
+    steps = world.ask("why", "x", agent="claude").steps
+    assert [(step.action, step.value) for step in steps] == [("ask-for", "x-2")]
+
+
+def test_a_skill_that_would_lose_once_the_folder_is_trusted_also_gets_a_name(world):
+    loser = world.skill(".gemini/skills/x", body=MARK)
+    world.skill(".agents/skills/x")
+    for step in world.ask("why", loser, agent="gemini").steps:
+        carry_out(step, {})
+    assert world.names(agent="gemini") == ["x", "x-2"]

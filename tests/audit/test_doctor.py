@@ -212,3 +212,11 @@ def test_a_supporting_file_that_is_too_large_to_check_is_named(world):
         os.truncate(world.write(f".agents/skills/a/{name}", ""), 5 << 20)
     (found,) = world.ask("doctor")
     assert (found.code, world.short(found.path)) == ("not-checked", ".agents/skills/a/notes.md")
+
+
+@pytest.mark.parametrize("folder", ["skills/a", "."])
+def test_the_supporting_files_of_a_skill_that_no_agent_loads_are_checked(world, folder):
+    world.skill(folder, "a")
+    file = world.write(f"{folder}/notes/ref.md", "a\u202eb\n")
+    found = [each.path for each in world.ask("doctor") if each.code == "invisible-character"]
+    assert found == [file.as_posix()]

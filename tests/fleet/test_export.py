@@ -6,6 +6,7 @@ import re
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
+from world import not_on_windows
 
 
 def records(world, *arguments, **options):
@@ -109,3 +110,10 @@ def test_plain_folders_links_ignored_skills_and_missing_submodules(world):
     found = records(world, "../src", status=3)
     assert skills_in(world, found).keys() == {"../src/download/plain", "ignored/a"}
     assert [each["hides"] for each in found[-1]["unseen"]] == [str(world.path("vendor/x"))]
+
+
+@not_on_windows
+def test_a_folder_whose_name_is_not_text_is_told_of_as_unseen(world):
+    world.skill(".claude/skills/bad\udcff", "bad")
+    end = json.loads(world.ask("export").text.splitlines()[-1])
+    assert [each["code"] for each in end["unseen"]] == ["name-not-utf-8"]

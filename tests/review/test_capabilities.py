@@ -29,6 +29,8 @@ def capabilities(world):
         ("", "```!\nls\n```\n", ["shell"]),
         ("", "https://me:pw@A.Example:8/x, (http://b.org).\n", ["host:a.example", "host:b.org"]),
         ("", "https://${A}.a.org/x https://b.{c}.org", ["host:*.a.org", "host:b.*.org"]),
+        ("", "https://a.$(id).org https://[ORG].b.org", ["host:*.b.org", "host:a.*.org"]),
+        ("", "https://%ORG%.a.org http://[::1]:80", ["host:*.a.org", "host:[::1]"]),
         ("", "https://$HOST/x http://{{ host }}:80 https://a.org${PATH}", ["host:a.org"]),
         ("", "**https://a.org**. <https://b.org>. https://<you>.c.org", ["host:*.c.org", "host:a.org", "host:b.org"]),  # noqa: E501
     ],
@@ -146,7 +148,11 @@ def test_a_policy_covers_what_no_agent_loads_here_today(world, path, content):
 
 @pytest.mark.parametrize(
     ("link", "target"),
-    [(".claude/skills/x", "../../library/x"), (".claude/skills", "../library")],
+    [
+        (".claude/skills/x", "../../library/x"),
+        (".claude/skills", "../library"),
+        (".claude/commands/z.md", "../../library/x/SKILL.md"),
+    ],
 )
 def test_a_new_link_gains_what_the_skill_behind_it_can_do(world, link, target):
     world.write("library/x/SKILL.md", "---\nname: x\ndescription: X\nallowed-tools: Bash\n---\n")

@@ -123,7 +123,9 @@ class Plugins:
         if entry is None and name in written_entries_in(self._config, marketplace.folder):
             catalogue = catalogue_of(marketplace.folder)
             cause = f"the plugin {plugin} is in {catalogue}, which lacks a name or an owner"
-            return Reason("plugin", cause, by_hand("give the marketplace both", catalogue))
+            return Reason(
+                "plugin", cause, by_hand('give it both "name" and "owner": {"name": …}', catalogue)
+            )
         if entry is None:
             cause = f"{catalogue_of(marketplace.folder)} does not list the plugin {name}"
             return Reason("plugin", cause, _run(f"marketplace update {market}"))

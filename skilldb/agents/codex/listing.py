@@ -50,7 +50,7 @@ def listing(offer: Offer) -> Listing:
     if needed > budget:
         lengths = _fitted(entries, wanted, budget - table_size)
 
-    bare = "it sends no descriptions; set omit_skill_descriptions = false under [features]"
+    bare = "it sends no descriptions; set features.omit_skill_descriptions = false in config.toml"
     over = f"the list is over its budget; {remedy}, or disable other skills"
     lines, used = [], table_size
     for entry, whole, length in zip(entries, wanted, lengths, strict=True):

@@ -1,6 +1,7 @@
 """Running the checks of what is in each file, whether or not an agent loads it."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
@@ -14,6 +15,8 @@ from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Skill, SkillText, texts_of
 from skilldb.paths import within
 from skilldb.store.database import Database
+
+_FILES_OF_A_ROOT_SKILL = 1000
 
 
 def of_files(scope: Scope) -> list[Problem]:
@@ -32,12 +35,19 @@ def of_files(scope: Scope) -> list[Problem]:
     found += scope.store.lookup(partial(lint.of_links, texts=texts, bodies=given_bodies))
 
     of_loaded = scope.store.lookup(partial(_of_loaded, scope=scope, skills=loaded))
-    of_loaded += supporting.of_skills(scope, [s for s in loaded if not s.is_single_file])
+    folders = [os.path.dirname(text.path) for text in texts if not _is_large_root(scope, text.path)]
+    folders += [skill.directory for skill in loaded if not skill.is_single_file]
+    of_loaded += supporting.of_folders(scope, folders)
     paths = {skill.found_at: scope.files[skill.real] for skill in loaded}
     for each in of_loaded:
         path = paths.get(each.path, each.path)
         found.append(each if path == each.path else each._replace(path=path))
     return found
+
+
+def _is_large_root(scope: Scope, file: str) -> bool:
+    """Such a SKILL.md is about a project, whose source code is no part of a skill."""
+    return os.path.dirname(file) == scope.root and len(scope.in_git) > _FILES_OF_A_ROOT_SKILL
 
 
 def _is_told_already(views: Iterable[Skill]) -> bool:

@@ -13,16 +13,15 @@ from skilldb.fs.skill_files import Entry, lies_apart, target_in_repository
 from skilldb.git.ignore import IgnoreRules
 from skilldb.git.unignored import unignored_files
 from skilldb.model.problems import Problem, problem
-from skilldb.model.skill import Skill
 from skilldb.paths import within
 
 # No text goes unchecked in these, however large they are.
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4", ".pdf", ".ttf", ".zip", ".gz")
 
 
-def of_skills(scope: Scope, skills: list[Skill]) -> Iterator[Problem]:
+def of_folders(scope: Scope, folders: list[str]) -> Iterator[Problem]:
     """Invisible characters in the text files beside each SKILL.md."""
-    files, cut_short = _supporting_files(scope, skills)
+    files, cut_short = _supporting_files(scope, folders)
     for folder in cut_short:
         yield problem("not-checked", folder, 0, f"it holds over {limits.WALKED_NAMES:,} names")
     for _, found in share(_of_files, files, 30):
@@ -45,14 +44,14 @@ def _of_files(paths: Sequence[str]) -> list[Problem]:
     return found
 
 
-def _supporting_files(scope: Scope, skills: list[Skill]) -> tuple[list[str], list[str]]:
+def _supporting_files(scope: Scope, folders: list[str]) -> tuple[list[str], list[str]]:
     """The files that git does not ignore, and the skills that have too many to list.
 
     What a link leads to is given by its real path.
     """
     # If git cannot answer, checking too many files is better than checking none.
     rules = IgnoreRules(scope.here.context.env, fail_closed=False, is_kept=scope.is_in_git)
-    directories = {scope.asked[0].config.real(each.directory): each.directory for each in skills}
+    directories = {scope.asked[0].config.real(folder): folder for folder in folders}
     shared: set[str] = set()
 
     def is_repeat(entry: Entry) -> bool:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import SearchPlan
-from skilldb.audit.why.advice import Adviser
+from skilldb.audit.why.advice import Adviser, is_dangling
 from skilldb.errors import ConfigError
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.query import Query
 from skilldb.lookup.reach import obstacle
 from skilldb.model.fix import Fix, Reason, by_hand, in_words
 from skilldb.model.layout import SKILL_FILE, entry_name, folder_of
+from skilldb.model.problems import problem
 from skilldb.model.skill import ACTIVE, SKIPPED
 from skilldb.model.source import COMMANDS, PLAIN, Reach, Source
 from skilldb.paths import upward, within
@@ -55,6 +56,9 @@ class AbsenceFinder:
         self._adviser = adviser
 
     def explain(self, file: str) -> Absence:
+        if is_dangling(file):
+            dead = problem("dangling-link", file)
+            return _absence(file, dead.cause, [by_hand(dead.fix, file)])
         if reason := self._by_settings(file):
             return _absence(file, reason.cause, [reason.fix] if reason.fix else [])
         sources = [each for each in reversed(self._plan.sources) if within(file, each.path)]

@@ -12,16 +12,16 @@ from itertools import count
 from skilldb import diskpath, limits
 from skilldb.fs.reading import names_in, read_bytes
 from skilldb.lookup.answer import Answer
-from skilldb.lookup.precedence import ALIAS
+from skilldb.lookup.precedence import ALIAS, strength, winner_over
 from skilldb.lookup.query import Query
 from skilldb.lookup.resolve import Resolution
 from skilldb.model import faults
 from skilldb.model.fix import Fix, by_hand
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import StoredProblem, problem
-from skilldb.model.skill import ACTIVE, SHADOWED, SKIPPED, Skill, SkillFile
+from skilldb.model.skill import ACTIVE, DEFERRED, SHADOWED, SKIPPED, Skill, SkillFile
 from skilldb.model.source import Source
-from skilldb.paths import within
+from skilldb.paths import upward, within
 
 
 class Neighbours:
@@ -87,13 +87,16 @@ class Adviser:
                 return [Fix("run", value="skilldb remote refresh")]
             return [by_hand("check its permissions", skill.location)]
         if skill.reason and skill.reason.fix:
+            if skill.status == DEFERRED and self._would_lose(skill):
+                return [skill.reason.fix, *self._rename(skill, in_header=False)]
             return [skill.reason.fix]
         if skill.reason and skill.reason.code == ALIAS:
-            return self._other_name(skill)
+            return _other_name(skill, self._resolution.candidates)
         if skill.origin.remote or skill.origin.plugin:
             return [by_hand("ask its publisher to correct it, or keep a copy of your own")]
         if skill.faults & faults.OUT_OF_REACH:
-            return self.relocate(skill.found_at, "move", skill.origin)
+            own = [each for each in self._neighbours.skills if self._agent.name in each.agents]
+            return _other_name(skill, own) or self.relocate(skill.found_at, "move", skill.origin)
         code = skill.reason.code if skill.reason else None
         if code == "linked-file" or skill.faults & self._agent.skips & faults.LINKED_FILE:
             return [Fix("unlink", skill.found_at), Fix("copy", skill.real, skill.found_at)]
@@ -103,11 +106,17 @@ class Adviser:
             return [by_hand("move it to a skills folder that has fewer folders", skill.location)]
         return self._rename(skill, in_header=code == "refused-header-name")
 
-    def _other_name(self, alias: Skill) -> list[Fix]:
+    def _would_lose(self, waiting: Skill) -> bool:
+        """Whether another would win its name, once all that wait for the same fix have loaded."""
+        rivals = []
         for skill in self._resolution.candidates:
-            if skill.real == alias.real and skill.status == ACTIVE and skill.name != alias.name:
-                return [Fix("ask-for", value=skill.name)]
-        return []
+            if skill.name != waiting.name or skill.real == waiting.real:
+                continue
+            if skill.status == ACTIVE or skill.reason == waiting.reason:
+                rivals.append(skill.replace(status=ACTIVE))
+        plan, loaded = self._resolution.plan, waiting.replace(status=ACTIVE)
+        ranked = sorted([loaded, *rivals], key=lambda skill: strength(plan, skill), reverse=True)
+        return winner_over(plan, loaded, ranked) is not None
 
     def _rename(self, skill: Skill, in_header: bool) -> list[Fix]:
         parent = os.path.dirname(skill.whole)
@@ -135,9 +144,10 @@ class Adviser:
 
         target = diskpath.join(source.path, own_name.lstrip("."))
         is_taken = self._neighbours.has_other(name, file)
-        is_doubled = not (is_taken or is_alone) and self._is_doubled(folder, target)
-        steps = []
-        if not is_taken and diskpath.islink(target) and not os.path.exists(target):
+        is_just_below = os.path.dirname(folder) == target and not (is_taken or is_alone)
+        is_doubled = is_just_below and self._is_doubled(folder)
+        steps = [Fix("unlink", each) for each in upward(source.path)[:2] if is_dangling(each)]
+        if not is_taken and is_dangling(target):
             steps.append(Fix("unlink", target))
         elif is_taken or (os.path.lexists(target) and target != folder and not is_doubled):
             target = diskpath.join(source.path, self._neighbours.free_name(name, source.path))
@@ -149,11 +159,12 @@ class Adviser:
         elif is_taken:
             steps.append(Fix("copy", folder, target))
         elif is_doubled:
-            steps += [
-                Fix("move", f"{folder}/{each}", f"{target}/{each}") for each in names_in(folder)
-            ]
+            steps += _move_up(folder)
         elif target != folder and how == "move" and not self._is_read_by_others(file):
             steps += self._neighbours.move(folder, target)
+        elif target != folder and self._is_doubled(folder):
+            # The advice for the agent whose folder it is would leave a link to it empty.
+            steps += [*_move_up(folder), Fix("link", target, os.path.dirname(folder))]
         elif target != folder:
             steps.append(Fix("link", target, folder))
         if not is_alone and file_name != SKILL_FILE:
@@ -169,12 +180,13 @@ class Adviser:
         folder, name = os.path.split(file)
         return folder == source.path or not name.strip().lower().startswith(("skill.", "skills."))
 
-    def _is_doubled(self, folder: str, target: str) -> bool:
+    def _is_doubled(self, folder: str) -> bool:
         """Whether the skill lies in NAME/NAME, as after unpacking, and its files can move up."""
-        if os.path.dirname(folder) != target or diskpath.islink(folder):
+        outer, name = os.path.split(folder)
+        if not outer.endswith(f"/skills/{name}") or diskpath.islink(folder):
             return False
         names = names_in(folder)
-        is_free = bool(names) and set(names_in(target)).isdisjoint([*names, SKILL_FILE])
+        is_free = bool(names) and set(names_in(outer)).isdisjoint([*names, SKILL_FILE])
         has_links = any(diskpath.islink(f"{folder}/{name}") for name in names)
         return is_free and not has_links and not self._neighbours.links_to(folder)
 
@@ -231,6 +243,22 @@ class Adviser:
 
     def _reread(self, file: SkillFile) -> SkillFile:
         return self._agent.reread(file) if self._agent.reread else file
+
+
+def _other_name(alias: Skill, among: list[Skill]) -> list[Fix]:
+    for skill in among:
+        if skill.real == alias.real and skill.status == ACTIVE and skill.name != alias.name:
+            return [Fix("ask-for", value=skill.name)]
+    return []
+
+
+def is_dangling(path: str) -> bool:
+    return diskpath.islink(path) and not os.path.exists(path)
+
+
+def _move_up(folder: str) -> list[Fix]:
+    outer = os.path.dirname(folder)
+    return [Fix("move", f"{folder}/{name}", f"{outer}/{name}") for name in names_in(folder)]
 
 
 def _undefer(source: Source) -> list[Fix]:

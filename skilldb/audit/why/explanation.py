@@ -146,6 +146,9 @@ def _files_called(answer: Answer, name: str) -> list[str]:
     }
     for file in search.files_called(answer, name):
         found.setdefault(diskpath.realpath(file), file)
+    for each in answer.problems:
+        if each.code == "dangling-link" and os.path.basename(each.path) == name:
+            found.setdefault(each.path, each.path)
     return list(found.values())
 
 
