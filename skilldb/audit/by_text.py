@@ -8,9 +8,6 @@ from skilldb.fs.parallel import share
 from skilldb.store import derived
 from skilldb.store.database import Database
 
-_TEXTS_AT_ONCE = 1000  # So that memory does not grow with the number of skills.
-_BATCH = 10
-
 
 def values_by_text[T](
     database: Database,
@@ -18,16 +15,22 @@ def values_by_text[T](
     hashes: Collection[str],
     load: Callable[[Sequence[str]], Iterable[T]],
     compute: Callable[[T], Any],
+    at_once: int = 1000,
+    batch_size: int = 10,
 ) -> dict[str, Any]:
-    """By hash. `load` gives the texts of some hashes, and `compute` the JSON value of one."""
+    """By hash. `load` gives the texts of some hashes, and `compute` the JSON value of one.
+
+    Only `at_once` are loaded together, to bound memory. `batch_size` is as for `share`.
+    """
 
     def of_batch(batch: Sequence[tuple[str, T]]) -> dict[str, Any]:
         return {digest: compute(text) for digest, text in batch}
 
     def of_missing(missing: list[str]) -> dict[str, Any]:
         found = {}
-        for some in batched(missing, _TEXTS_AT_ONCE):
-            for _, values in share(of_batch, list(zip(some, load(some), strict=True)), _BATCH):
+        for some in batched(missing, at_once):
+            loaded = list(zip(some, load(some), strict=True))
+            for _, values in share(of_batch, loaded, batch_size):
                 found.update(values)
         return found
 

@@ -117,13 +117,18 @@ def _skill_difference(kind: DifferenceKind, key: str, manifest: Manifest) -> Dif
         kind, item.name, key, packages=sorted(wins_in), agents=item.agents, item=item
     )
     if kind == "added":
-        link = item.files[ROOT].link if list(item.files) == [ROOT] else None
+        link = lone_link(item)
         return found._replace(
             gains=item.capabilities or (), detail=f"links to {link}" if link else ""
         )
     if kind == "removed":
         return found._replace(loses=item.capabilities or ())
     return found
+
+
+def lone_link(item: SkillRecord) -> str | None:
+    """The target as written, if the record is of a link and nothing else."""
+    return item.files[ROOT].link if list(item.files) == [ROOT] else None
 
 
 def _with_edits(difference: Difference, before: SkillRecord, after: SkillRecord) -> Difference:

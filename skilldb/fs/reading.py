@@ -7,6 +7,8 @@ import errno
 import os
 import stat
 
+from skilldb import diskpath
+
 # Without O_NONBLOCK, a file that has just become a pipe would hang the open.
 _FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _CHUNK = 1024 * 1024
@@ -89,3 +91,7 @@ def names_in(folder: str) -> list[str]:
         return sorted(os.listdir(folder))
     except OSError:
         return []
+
+
+def is_dangling(path: str) -> bool:
+    return diskpath.islink(path) and not os.path.exists(path)

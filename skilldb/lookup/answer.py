@@ -142,15 +142,12 @@ class Answer:
             names.update((skill.location, skill.name) for skill in resolution.candidates)
         return names
 
-    def near_names(self, name: str) -> list[str]:
-        return near_names(name, self.by_name)
-
     def not_found(self, name: str) -> NotFoundError:
         """The error for a name that is not in effect, with the best hint there is."""
         from unicodedata import normalize
 
         hint = "`skilldb why` looks for the cause"
-        if near := self.near_names(name):
+        if near := near_names(name, self.by_name):
             hint = f"did you mean {', '.join(near)}?"
         for known in self.by_name:
             if normalize("NFC", known) == normalize("NFC", name):

@@ -3,9 +3,8 @@
 import os
 from bisect import bisect_left
 
-from skilldb.changes.differences import Difference
+from skilldb.changes.differences import Difference, lone_link
 from skilldb.changes.manifest import Manifest
-from skilldb.model.layout import ROOT
 from skilldb.parse.capabilities import of_file
 from skilldb.paths import within
 from skilldb.review.records import add_capabilities
@@ -52,5 +51,4 @@ def _at_or_below(target: str, keys: list[str]) -> list[str]:
 def _is_new_link(difference: Difference) -> bool:
     if difference.kind not in ("added", "changed", "moved") or difference.item is None:
         return False
-    files = difference.item.files
-    return list(files) == [ROOT] and files[ROOT].link is not None
+    return lone_link(difference.item) is not None

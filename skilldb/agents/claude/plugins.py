@@ -305,9 +305,9 @@ class Plugins:
             market, _, rest = diskpath.relpath(file, f"{self.folder}/cache").partition("/")
             return f"{rest.partition('/')[0]}@{market}"
         owners = []
+        known = self._marketplaces()
         for market, marketplace in self._marketplaces(as_if_trusted=True).items():
-            is_known = market in self._marketplaces()
-            is_usable = is_known and bool(entries_in(self._config, marketplace.folder))
+            is_usable = market in known and bool(entries_in(self._config, marketplace.folder))
             for name, entry in written_entries_in(self._config, marketplace.folder).items():
                 folder = _source_of(marketplace, entry)
                 if not (folder and within(file, folder)):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from skilldb import agents, diskpath, limits
 from skilldb.audit.search import skill_files
-from skilldb.fs.reading import names_in, read_bytes
+from skilldb.fs.reading import is_dangling, names_in, read_bytes
 from skilldb.lookup.answer import Answer
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, problem
@@ -109,7 +109,7 @@ def of_folders(answer: Answer) -> Iterator[Problem]:
 
 def _of_missing_source(path: str) -> Iterator[Problem]:
     for each in (path, os.path.dirname(path)):
-        if diskpath.islink(each) and not os.path.exists(each):
+        if is_dangling(each):
             yield problem("dangling-link", each)
     if os.path.isfile(path) and os.path.basename(path) == "skills":
         yield problem("source-is-file", path)

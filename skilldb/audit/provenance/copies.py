@@ -1,15 +1,14 @@
 """`copies`: the skills of a repository and the home in families, whatever their names."""
 
 import os
-from collections.abc import Sequence
-from itertools import batched
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from skilldb import clock, diskpath
+from skilldb.audit.by_text import values_by_text
 from skilldb.audit.provenance import versions
 from skilldb.audit.provenance.facts import SkillFacts, facts_of_all, has_text, names_of, shingles_of
 from skilldb.errors import NotFoundError
-from skilldb.fs.parallel import share
 from skilldb.fs.reading import sha256
 from skilldb.lookup.query import Query
 from skilldb.model.skill import Skill, SkillText, texts_of
@@ -115,21 +114,16 @@ def _split(database: Database, groups: list[list[Skill]]) -> list[list[_Kin]]:
     keys = [_key_of([skill.sha256 for skill in group]) for group in groups]
     by_key = dict(zip(keys, groups, strict=True))
 
-    def of_batch(batch: Sequence[tuple[str, list[SkillText]]]) -> dict[str, list[_Kin]]:
-        found = {}
-        for key, texts in batch:
-            found[key] = _kins(list(map(shingles_of, by_key[key], texts, strict=True)))
-        return found
+    def load(some: Sequence[str]) -> Iterator[list[tuple[Skill, SkillText]]]:
+        for key in some:
+            yield list(zip(by_key[key], texts_of(by_key[key]), strict=True))
 
-    def compute(missing: list[str]) -> dict[str, list[_Kin]]:
-        found = {}
-        for some in batched(missing, _GROUPS_AT_ONCE):
-            loaded = [(key, list(texts_of(by_key[key]))) for key in some]
-            for _, kins in share(of_batch, loaded, 1):
-                found.update(kins)
-        return found
+    def compute(group: list[tuple[Skill, SkillText]]) -> list[_Kin]:
+        return _kins([shingles_of(skill, text) for skill, text in group])
 
-    found = derived.values(database, "families-1", keys, compute)
+    found = values_by_text(
+        database, "families-1", keys, load, compute, at_once=_GROUPS_AT_ONCE, batch_size=1
+    )
     return [found[key] for key in keys]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -60,7 +60,14 @@ def shingles_of(skill: Skill, text: SkillText) -> set[int]:
 class SkillFacts:
     """Facts about real files, one skill for each. Every mapping is by the skill's real path."""
 
-    def __init__(self, database: Database, answer: Answer, skills: Sequence[Skill]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        answer: Answer,
+        skills: Sequence[Skill],
+        started: Mapping[str, Callable[[], list[str]]] | None = None,
+    ) -> None:
+        """`started` has each `changed_paths` that is running already, by repository."""
         self.database = database
         self.answer = answer
         self.skills = skills
@@ -68,7 +75,7 @@ class SkillFacts:
         self.histories: dict[str, GitHistory] = {}  # Those read so far, by repository.
         self._unreadable: list[Problem] = []
         self._uncommitted: dict[str, set[str] | None] = {}
-        self.started: dict[str, Callable[[], list[str]]] = {}  # `changed_paths`, by repository.
+        self._started = started or {}
         self._licence_of_plugin = cache(licence.of_plugin)
 
     @property
@@ -204,7 +211,7 @@ class SkillFacts:
         if root not in self._uncommitted:
             self._uncommitted[root] = None
             with suppress(GitError), ExitStack() as stack:
-                changed = self.started.get(root)
+                changed = self._started.get(root)
                 changed = changed or stack.enter_context(changed_paths(self.history(root).git))
                 self._uncommitted[root] = _with_folders(changed())
         uncommitted = self._uncommitted[root]
@@ -222,8 +229,7 @@ def facts_of_all(database: Database, query: Query) -> Iterator[SkillFacts]:
         if not context.dirs and (root := worktree_of(context.cwd)):
             started[root] = stack.enter_context(changed_paths(without_fetching(root, context.env)))
         collection = collect(database, query.offline())
-        facts = SkillFacts(database, collection.answer, collection.skills)
-        facts.started = started
+        facts = SkillFacts(database, collection.answer, collection.skills, started)
         yield facts
     query.warn([*collection.unseen, *facts.problems])
 

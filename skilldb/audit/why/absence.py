@@ -7,8 +7,9 @@ from typing import NamedTuple
 from skilldb import diskpath
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.declaration import SearchPlan
-from skilldb.audit.why.advice import Adviser, is_dangling
+from skilldb.audit.why.advice import Adviser
 from skilldb.errors import ConfigError
+from skilldb.fs.reading import is_dangling
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.query import Query
 from skilldb.lookup.reach import obstacle

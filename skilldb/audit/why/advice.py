@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import count
 
 from skilldb import diskpath, limits
-from skilldb.fs.reading import names_in, read_bytes
+from skilldb.fs.reading import is_dangling, names_in, read_bytes
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.precedence import ALIAS, strength, winner_over
 from skilldb.lookup.query import Query
@@ -160,13 +160,8 @@ class Adviser:
             steps.append(Fix("copy", folder, target))
         elif is_doubled:
             steps += _move_up(folder)
-        elif target != folder and how == "move" and not self._is_read_by_others(file):
-            steps += self._neighbours.move(folder, target)
-        elif target != folder and self._is_doubled(folder):
-            # The advice for the agent whose folder it is would leave a link to it empty.
-            steps += [*_move_up(folder), Fix("link", target, os.path.dirname(folder))]
         elif target != folder:
-            steps.append(Fix("link", target, folder))
+            steps += self._move_or_link(file, how, target)
         if not is_alone and file_name != SKILL_FILE:
             steps.append(Fix("move", diskpath.join(target, file_name), placed))
 
@@ -174,6 +169,15 @@ class Adviser:
         if is_taken and header_name:
             steps.append(Fix("header", placed, key=("name",), value=os.path.basename(target)))
         return steps + _undefer(source)
+
+    def _move_or_link(self, file: str, how: str, target: str) -> list[Fix]:
+        folder = os.path.dirname(file)
+        if how == "move" and not self._is_read_by_others(file):
+            return self._neighbours.move(folder, target)
+        if self._is_doubled(folder):
+            # The advice for the agent whose folder it is would leave a link to it empty.
+            return [*_move_up(folder), Fix("link", target, os.path.dirname(folder))]
+        return [Fix("link", target, folder)]
 
     def _is_alone(self, file: str, source: Source) -> bool:
         """Whether the file is all there is of the skill, so that it needs a folder."""
@@ -250,10 +254,6 @@ def _other_name(alias: Skill, among: list[Skill]) -> list[Fix]:
         if skill.real == alias.real and skill.status == ACTIVE and skill.name != alias.name:
             return [Fix("ask-for", value=skill.name)]
     return []
-
-
-def is_dangling(path: str) -> bool:
-    return diskpath.islink(path) and not os.path.exists(path)
 
 
 def _move_up(folder: str) -> list[Fix]:

@@ -94,7 +94,7 @@ def why(query: Query, asked: str) -> Explanation:
     by_agent |= _with_cuts(query, by_agent)
     picked = by_agent[REFERENCE] if uses_reference and answer.is_merged else _pick(by_agent)
     if not any(each.location for each in by_agent.values()):
-        near = answer.near_names(subject.name)
+        near = near_names(subject.name, answer.by_name)
         if not near and not answer.is_merged:  # It may be a skill that this agent does not have.
             near = near_names(subject.name, (skill.name for skill in neighbours.skills))
         picked = picked._replace(suggestions=near)

@@ -55,7 +55,7 @@ class FleetDatabase:
         return dialect.insert(table).on_conflict_do_nothing()
 
     def insert_many(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-        """All rows have the same keys. PostgreSQL takes them several times as fast by COPY."""
+        """All rows have the same keys. PostgreSQL takes them faster by COPY."""
         if self.path:
             connection.execute(table.insert(), rows)
             return
