@@ -27,9 +27,11 @@ from pathlib import Path
 from skill_server import SkillServer
 
 import skilldb
+from skilldb.lookup.remotes import NEVER_FETCHED
 
 SKILLDB = str(Path(sys.executable).with_name("skilldb"))
 NAMES = [f"s{number}" for number in range(20)]
+MAKE_NO_REQUEST = ("usage", "log", "provenance", "export")
 
 
 @dataclass
@@ -94,7 +96,8 @@ class Chaos:
                 self.complete[name] = version
 
     def command(self, dice: random.Random, *arguments: str) -> bytes | None:
-        """The output, or None if the process was chosen for a kill and was still running."""
+        """The output, or None if the process was killed or had no whole answer to give."""
+        is_too_early = arguments[0] in MAKE_NO_REQUEST and not self.report.lookups
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen([SKILLDB, *arguments], cwd=self.repo, env=self.env, **pipes)
         doomed = self.report.kills < self.goal[0] and dice.random() < 0.5
@@ -109,9 +112,12 @@ class Chaos:
             return None
         if self.report.damages and b"changed since it was looked up" in errors:
             return None  # The damage took a text, and the editor the file: no answer is right.
-        errors = b"".join(line for line in errors.splitlines() if b"is damaged; " not in line)
-        if process.returncode or errors:
-            self.report.faults.append(f"{arguments}: exit {process.returncode}: {errors[-300:]!r}")
+        warnings = [line for line in errors.decode().splitlines() if "is damaged; " not in line]
+        lacks_remote = len(warnings) == 1 and NEVER_FETCHED in warnings[0]
+        if is_too_early and lacks_remote and process.returncode in (0, 3):
+            return None  # Until a lookup has fetched the remote skill, saying so is right.
+        if process.returncode or warnings:
+            self.report.faults.append(f"{arguments}: exit {process.returncode}: {warnings[-3:]}")
             return None
         return out
 

@@ -15,6 +15,8 @@ from skilldb.remote.terms import INVALID, is_due
 from skilldb.store import events, remotes
 from skilldb.store.database import Database
 
+NEVER_FETCHED = "not fetched yet, and this run makes no request"
+
 
 class Refresh(NamedTuple):
     """An order to ask remote sources now, due or not."""
@@ -119,7 +121,9 @@ def problems(remote: Remote, state: SourceState, context: Context, agent: str) -
     if remote.cache_only and _is_due(state):
         return [problem("not-fetched", remote.shown, 0, agent)]
     if state.response.checked_at is None:
-        return [problem("remote-failed", remote.shown, 0, "not fetched, as skilldb is offline")]
+        # Nothing is known to be wrong with the URL, so the usual advice would mislead.
+        unasked = problem("remote-failed", remote.shown, 0, NEVER_FETCHED)
+        return [unasked._replace(fix="run `skilldb remote refresh` to fetch it")]
 
     def failed(cause: str, has_copy: bool) -> Problem:
         outcome = "the last good copy stays in effect (stale)" if has_copy else "it is left out"

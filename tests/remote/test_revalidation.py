@@ -144,6 +144,15 @@ def test_offline_makes_no_request(world, server, published):
     assert server.requests == []
 
 
+@pytest.mark.parametrize("command", ["usage", "provenance", "export", "--offline scan"])
+def test_a_url_that_nobody_has_asked_yet_is_not_blamed(world, server, published, command):
+    warning = world.run(*command.split(), status=3).stderr
+    assert "not fetched yet, and this run makes no request; run `skilldb remote refresh`" in warning
+    assert server.requests == []
+    world.run("remote", "refresh")
+    assert "not fetched" not in world.run(*command.split()).stderr
+
+
 def test_an_unwritable_database_still_knows_the_cache(world, server, published, ordinary_user):
     world.names()
     world.db.chmod(0o400)

@@ -1,4 +1,5 @@
 import json
+import random
 import resource
 import shutil
 import sqlite3
@@ -6,7 +7,7 @@ import time
 from contextlib import closing
 
 import pytest
-from chaos import run_chaos
+from chaos import Chaos, run_chaos
 from sqlalchemy.engine.default import DefaultDialect
 from world import ROOT
 
@@ -39,6 +40,18 @@ def test_thirty_processes_start_together(world):
 def test_killed_processes_leave_a_usable_database(tmp_path):
     report = run_chaos(tmp_path / "chaos", seed=7, kills=6, lookups=20)
     assert (report.faults, report.kills >= 6) == ([], True)
+
+
+def test_chaos_excuses_an_unfetched_remote_only_before_the_first_lookup(tmp_path):
+    chaos, dice = Chaos(tmp_path / "chaos", seed=7), random.Random(7)
+    try:
+        chaos.command(dice, "usage", "--json")
+        assert chaos.report.faults == []
+        chaos.report.lookups = 1
+        chaos.command(dice, "usage", "--json")
+        assert ["exit 3" in fault for fault in chaos.report.faults] == [True]
+    finally:
+        chaos.server.stop()
 
 
 def test_a_slower_pass_does_not_overwrite_a_newer_one(world, monkeypatch):
