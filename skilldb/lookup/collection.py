@@ -1,7 +1,7 @@
 """Every skill of a repository and of the home, whether or not an agent has it in effect."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -18,15 +18,16 @@ from skilldb.lookup.query import Query, look_up
 from skilldb.lookup.repo_layout import walk_layout
 from skilldb.lookup.sync import sync
 from skilldb.lookup.texts import StoredTexts
+from skilldb.lookup.warnings import problem_in
 from skilldb.model import faults
 from skilldb.model.layout import SKILL_FILE, folder_name, location
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import UNREAD, Skill
 from skilldb.model.source import SHALLOW, Source
-from skilldb.paths import worktree_of
+from skilldb.paths import within, worktree_of
 from skilldb.store.database import Database
+from skilldb.store.sources import SourceContents
 
-_PASSED_OVER = ("package-skipped", "name-not-utf-8")
 _CHECK_OUT = "run `git submodule update --init`"
 
 
@@ -64,7 +65,7 @@ def collect(
     else:
         answer = look_up(database, query)
     skills = rows_of(answer.resolutions)
-    unseen = [each for each in answer.problems if each.unseen or each.code in _PASSED_OVER]
+    unseen = [each for each in answer.problems if each.unseen or each.code == "package-skipped"]
     if root and thorough:
         absent = absent_submodules(Git(root, context.env))
         unseen += [problem("not-checked-out", folder, 0, _CHECK_OUT) for folder in absent]
@@ -127,6 +128,7 @@ def _add_unread(
     known = {skill.real for skill in collection.skills}
     for source in sources:
         contents = synced.contents[source.key]
+        collection.unseen.extend(_obstacles(source, contents, files))
         for file in contents.files:
             path = location(source.path, file.folder)
             if path not in files or (real := config.real(path)) in known:
@@ -140,3 +142,11 @@ def _add_unread(
             for each in contents.problems.get(file.folder, ()):
                 if (found := problem(each.code, path, each.line, each.detail)).unseen:
                     collection.unseen.append(found)
+
+
+def _obstacles(source: Source, contents: SourceContents, files: set[str]) -> Iterator[Problem]:
+    """What kept the walk of a source from reading any of the files."""
+    for met in contents.problems.get(None, ()):
+        found = problem_in(source, met)
+        if found.unseen and any(within(file, found.path) for file in files):
+            yield found

@@ -63,8 +63,13 @@ def _of_source(plan: SearchPlan, synced: Synced, source: Source) -> Iterator[Pro
             continue
         depth = met.path.removesuffix(f"/{SKILL_FILE}").count("/")
         if depth < deepest or deepest == limits.SOURCE_DEPTH:
-            path = diskpath.join(source.path, met.path) if met.path else source.path
-            yield problem(met.code, path, met.line, met.detail)
+            yield problem_in(source, met)
+
+
+def problem_in(source: Source, met: StoredProblem) -> Problem:
+    """A problem that the walk of a source met, with its whole path."""
+    path = diskpath.join(source.path, met.path) if met.path else source.path
+    return problem(met.code, path, met.line, met.detail)
 
 
 def file_faults(synced: Synced, skill: Skill, wanted: int) -> list[StoredProblem]:

@@ -230,7 +230,7 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
 # With any of these, an agent may act on something that skilldb has not seen.
 _BLIND = frozenset(
     {
-        *("script-header", "too-large", "unreadable", "source-too-large"),
+        *("script-header", "too-large", "unreadable", "source-too-large", "name-not-utf-8"),
         *("leaves-repository", "remote-failed", "not-fetched", "not-checked-out"),
         *("bad-config", "not-listed", "not-in-clone"),
         *("no-history", "history-not-in-clone", "bad-record", "transcript-unread"),

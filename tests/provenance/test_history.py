@@ -5,7 +5,9 @@ import random
 import shutil
 
 import pytest
-from world import skill_text
+from world import not_on_windows, skill_text
+
+from skilldb import limits
 
 SKILLS = ".claude/skills"
 
@@ -246,6 +248,37 @@ def test_where_enters_submodules_and_names_those_it_cannot(world):
     ]
     world.git("submodule", "deinit", "-f", "third")
     world.run("where", "--text", "absent", status=3)
+
+
+@not_on_windows
+@pytest.mark.parametrize("parent", [".claude/skills", "examples"])
+@pytest.mark.parametrize("command", ["where --name bad", "provenance", "copies", "export"])
+def test_a_folder_whose_name_is_not_text_is_no_all_clear(world, parent, command):
+    world.commit()
+    world.skill(f"{parent}/bad\udcff", "bad")
+    assert "name is not UTF-8" in world.run(*command.split(), status=3).stderr
+
+
+@pytest.mark.parametrize("obstacle", ["source-too-large", "unreadable"])
+def test_a_skill_that_no_agent_reads_is_found_or_told_of(
+    world, monkeypatch, ordinary_user, obstacle
+):
+    world.commit()
+    file = world.skill("examples/a")
+    if obstacle == "unreadable":
+        file.chmod(0)
+    else:
+        monkeypatch.setattr(limits, "SOURCE_FOLDERS", 1)
+    world.ask("provenance")
+    assert world.codes == [obstacle]
+
+
+@not_on_windows
+def test_an_odd_folder_beside_such_a_skill_hides_nothing(world):
+    world.commit()
+    world.skill("examples/a")
+    world.write("examples/bad\udcff/notes.txt", "Notes\n")
+    assert world.run("provenance").stderr == ""
 
 
 def test_where_finds_past_versions_behind_a_link_and_with_other_line_ends(world):
