@@ -10,7 +10,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib import import_module
 from io import BufferedRandom
 
@@ -31,13 +31,15 @@ def recover(path: str, is_default: bool, wait: float) -> str | None:
     """
     import_module("alembic.command")  # It loads slowly, and others will be waiting for the lock.
     try:
-        with _only_recovery(path, wait), closing(Database(path)) as damaged:
+        with _only_recovery(path, wait), ExitStack() as last, closing(Database(path)) as damaged:
             damaged.wait_for_locks(wait)
             is_readable = _lock(damaged)
             if is_readable and not _is_damaged(damaged):
                 return None
-            # Closing any handle on the file drops SQLite's locks, so this one stays open.
-            with open(path, "r+b") as file, closing(Database.scratch()) as new:
+            # Closing any handle on the file drops SQLite's locks. So this one outlives the
+            # connection, which deletes the journal as it closes and must do so under its lock.
+            file = last.enter_context(open(path, "r+b"))
+            with closing(Database.scratch()) as new:
                 _require_ours(path, file, is_default)
                 with with_schema(damaged, file) as readable:
                     salvage(readable, new)

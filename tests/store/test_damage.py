@@ -1,10 +1,13 @@
 """One damaged block, anywhere: lookups stay right, `db check` sees it, and history is saved."""
 
 import gzip
+import os
 import random
 import resource
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -180,3 +183,22 @@ def test_a_damaged_database_of_the_first_revision_is_never_upgraded_as_it_is(wor
 def test_a_damaged_index_hides_no_text_from_the_log(world, long_history):
     overwrite(world, pages_of(world, "sqlite_autoindex_texts_1")[0] + PAGE - BLOCK)
     assert world.ask("log", patch=True) == long_history
+
+
+def test_a_recovery_keeps_its_lock_for_as_long_as_its_journal(world, long_history, monkeypatch):
+    """Or closing it would delete the journal of whoever has begun to write meanwhile."""
+    write = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('VACUUM')"
+    attempts = []
+
+    class Watched(recovery.Database):
+        def close(self):
+            if self.path and os.path.exists(f"{self.path}-journal"):
+                command = [sys.executable, "-c", write, self.path]
+                attempts.append(subprocess.run(command, capture_output=True, text=True).stderr)
+            super().close()
+
+    monkeypatch.setattr(recovery, "Database", Watched)
+    ((page,),) = world.sql("SELECT rootpage FROM sqlite_master WHERE name = 'skills'")
+    overwrite(world, (page - 1) * PAGE)
+    assert recovery.recover(str(world.db), is_default=True, wait=5)
+    assert ["database is locked" in errors for errors in attempts] == [True]
