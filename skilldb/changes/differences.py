@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from skilldb.changes.manifest import Manifest, SkillRecord, winner_in
 from skilldb.fs.skill_files import Files, FileState
-from skilldb.model.layout import ROOT, SKILL_FILE
+from skilldb.model.layout import ROOT, SKILL_FILE, folder_of
 from skilldb.model.moves import find_moves
 from skilldb.model.source import Keys
 
@@ -81,7 +81,9 @@ def compare(old: Manifest, new: Manifest) -> list[Difference]:
         elif _differ(old.items[key], item):
             changed = _skill_difference("changed", key, new)
             found.append(_with_edits(changed, old.items[key], item))
-    found += [_skill_difference("removed", key, old) for key in gone if key not in moved_to]
+    for key in gone:
+        if key not in moved_to and not _joined_new_skill(key, old, new):
+            found.append(_skill_difference("removed", key, old))
     found.sort(key=lambda difference: (difference.name, difference.path))
     return [*found, *_winner_changes(old, new, moved_to), *_config_changes(old, new)]
 
@@ -98,6 +100,20 @@ def _differ(before: SkillRecord, after: SkillRecord) -> bool:
         return before.name != after.name
     # With equal files, only an edit to the lock itself can make these differ.
     return (before.name, before.capabilities) != (after.name, after.capabilities)
+
+
+def _joined_new_skill(key: str, old: Manifest, new: Manifest) -> bool:
+    """Whether a file that had a record of its own is unchanged, in a skill added around it."""
+    files = old.items[key].files
+    if list(files) != [ROOT]:
+        return False
+    folder = key
+    while folder:
+        folder = folder_of(folder)
+        around = folder or ROOT
+        if around in new.items and around not in old.items:
+            return new.items[around].files.get(key.removeprefix(f"{folder}/")) == files[ROOT]
+    return False
 
 
 def _identity(item: SkillRecord) -> Hashable:

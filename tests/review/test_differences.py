@@ -223,3 +223,20 @@ def test_a_config_that_a_partial_clone_lacks_is_not_called_changed(world):
     world.git("clone", "-q", "--filter=blob:none", f"file://{world.repo}", "../clone")
     done = world.run("--offline", "diff", "HEAD~1", "HEAD", "--exit-code", status=3, cwd="../clone")
     assert "lacks" in done.stderr and "deny" not in done.stdout
+
+
+@pytest.mark.parametrize("plugin", [".", "kit"])
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_file_is_not_removed_by_a_skill_that_is_added_around_it(world, plugin, is_deleted):
+    world.write(f"{plugin}/.claude-plugin/plugin.json", '{"name": "kit"}')
+    hooks = world.write(f"{plugin}/hooks/hooks.json", "{}")
+    world.ask("lock")
+    world.commit()
+    world.skill(plugin, "around")
+    if is_deleted:
+        hooks.unlink()
+    world.commit()
+    expected = [["added", "around"], *[["removed", "hooks.json"]] * is_deleted]
+    for command in ("verify", "diff HEAD~1 --exit-code"):
+        lines = world.run(*command.split(), status=1).stdout.splitlines()
+        assert sorted(line.split("\t")[:2] for line in lines if "\t" in line) == expected
