@@ -330,3 +330,14 @@ def test_a_skill_that_would_lose_once_the_folder_is_trusted_also_gets_a_name(wor
     for step in world.ask("why", loser, agent="gemini").steps:
         carry_out(step, {})
     assert world.names(agent="gemini") == ["x", "x-2"]
+
+
+@pytest.mark.parametrize("folder", [".gemini/skills/x", "skills/x"])
+@pytest.mark.parametrize(("body", "names"), [("Mine\n", ["x", "y", "y-2"]), ("Ours\n", ["x", "y"])])
+def test_trusting_a_folder_costs_no_personal_skill(world, folder, body, names):
+    world.skill(folder)
+    world.skill(".gemini/skills/y", body="Ours\n")
+    world.skill("~/.gemini/skills/y", body=body)
+    for step in world.ask("why", "x", agent="gemini").steps:
+        carry_out(step, {})
+    assert world.names(agent="gemini") == names

@@ -10,13 +10,14 @@ from functools import cached_property
 from itertools import count
 
 from skilldb import diskpath, limits
+from skilldb.audit.why.waiting import clashing
 from skilldb.fs.reading import is_dangling, names_in, read_bytes
 from skilldb.lookup.answer import Answer
-from skilldb.lookup.precedence import ALIAS, strength, winner_over
+from skilldb.lookup.precedence import ALIAS
 from skilldb.lookup.query import Query
 from skilldb.lookup.resolve import Resolution
 from skilldb.model import faults
-from skilldb.model.fix import Fix, by_hand
+from skilldb.model.fix import Fix, Reason, by_hand
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import StoredProblem, problem
 from skilldb.model.skill import ACTIVE, DEFERRED, SHADOWED, SKIPPED, Skill, SkillFile
@@ -87,8 +88,8 @@ class Adviser:
                 return [Fix("run", value="skilldb remote refresh")]
             return [by_hand("check its permissions", skill.location)]
         if skill.reason and skill.reason.fix:
-            if skill.status == DEFERRED and self._would_lose(skill):
-                return [skill.reason.fix, *self._rename(skill, in_header=False)]
+            if skill.status == DEFERRED:
+                return self._end_wait(skill.reason, asked=skill)
             return [skill.reason.fix]
         if skill.reason and skill.reason.code == ALIAS:
             return _other_name(skill, self._resolution.candidates)
@@ -101,22 +102,20 @@ class Adviser:
         if code == "linked-file" or skill.faults & self._agent.skips & faults.LINKED_FILE:
             return [Fix("unlink", skill.found_at), Fix("copy", skill.real, skill.found_at)]
         if skill.status == SKIPPED:
-            return self._mend(skill.found_at, skill.found_at, skill.name) + _undefer(skill.origin)
+            steps = self._mend(skill.found_at, skill.found_at, skill.name)
+            return steps + self._end_wait(skill.origin.deferred)
         if code == "folder-cap":
             return [by_hand("move it to a skills folder that has fewer folders", skill.location)]
         return self._rename(skill, in_header=code == "refused-header-name")
 
-    def _would_lose(self, waiting: Skill) -> bool:
-        """Whether another would win its name, once all that wait for the same fix have loaded."""
-        rivals = []
-        for skill in self._resolution.candidates:
-            if skill.name != waiting.name or skill.real == waiting.real:
-                continue
-            if skill.status == ACTIVE or skill.reason == waiting.reason:
-                rivals.append(skill.replace(status=ACTIVE))
-        plan, loaded = self._resolution.plan, waiting.replace(status=ACTIVE)
-        ranked = sorted([loaded, *rivals], key=lambda skill: strength(plan, skill), reverse=True)
-        return winner_over(plan, loaded, ranked) is not None
+    def _end_wait(self, reason: Reason | None, asked: Skill | None = None) -> list[Fix]:
+        """The fix for which skills wait, such as trusting a folder. It lets all of them load."""
+        if not (reason and reason.fix):
+            return []
+        steps = [reason.fix]
+        for skill in clashing(self._resolution, self._answer.synced, reason, asked):
+            steps += self._rename(skill, in_header=False)
+        return steps
 
     def _rename(self, skill: Skill, in_header: bool) -> list[Fix]:
         parent = os.path.dirname(skill.whole)
@@ -168,7 +167,7 @@ class Adviser:
         steps += self._mend(file, placed, os.path.basename(target))
         if is_taken and header_name:
             steps.append(Fix("header", placed, key=("name",), value=os.path.basename(target)))
-        return steps + _undefer(source)
+        return steps + self._end_wait(source.deferred)
 
     def _move_or_link(self, file: str, how: str, target: str) -> list[Fix]:
         folder = os.path.dirname(file)
@@ -259,10 +258,6 @@ def _other_name(alias: Skill, among: list[Skill]) -> list[Fix]:
 def _move_up(folder: str) -> list[Fix]:
     outer = os.path.dirname(folder)
     return [Fix("move", f"{folder}/{name}", f"{outer}/{name}") for name in names_in(folder)]
-
-
-def _undefer(source: Source) -> list[Fix]:
-    return [source.deferred.fix] if source.deferred and source.deferred.fix else []
 
 
 def _step_for(fault: StoredProblem, file: str, name: str) -> Fix:
