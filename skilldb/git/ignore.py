@@ -5,14 +5,14 @@
 """
 
 import os
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
 from skilldb import diskpath
 from skilldb.git.runner import Git, GitError, join_paths, split_paths
 from skilldb.model.layout import SKILL_FILE
+from skilldb.model.sorted_paths import at_or_below
 
 # A made-up file name. Git ignores it only in a folder where it would ignore every new file.
 ANY_NEW_FILE = "any-new-file"
@@ -43,21 +43,11 @@ class RepositoryRules:
 
     def is_tracked(self, path: str) -> bool:
         """Whether git tracks this file, or any file in this folder."""
-        return is_listed(path.removeprefix(self._prefix), self._tracked)
+        return bool(at_or_below(path.removeprefix(self._prefix), self._tracked))
 
     @cached_property
     def _tracked(self) -> list[str]:
         return sorted(split_paths(self._git.run("ls-files", "-z", "--recurse-submodules")))
-
-
-def is_listed(path: str, files: Sequence[str]) -> bool:
-    """Whether a sorted list of files has this file, or any file in this folder."""
-
-    def first_from(start: str) -> str:
-        position = bisect_left(files, start)
-        return files[position] if position < len(files) else ""
-
-    return first_from(path) == path or first_from(path + "/").startswith(path + "/")
 
 
 def ignored_paths(repository: str, paths: Collection[str], env: Mapping[str, str]) -> set[str]:

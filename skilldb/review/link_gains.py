@@ -1,12 +1,11 @@
 """A link has no capabilities of its own, but a new one can bring a locked skill into effect."""
 
 import os
-from bisect import bisect_left
 
 from skilldb.changes.differences import Difference, lone_link
 from skilldb.changes.manifest import Manifest
+from skilldb.model.sorted_paths import at_or_below
 from skilldb.parse.capabilities import of_file
-from skilldb.paths import within
 from skilldb.review.records import add_capabilities
 from skilldb.review.tree import Tree
 
@@ -21,7 +20,7 @@ def with_link_gains(tree: Tree, manifest: Manifest, found: list[Difference]) -> 
             if tree.has_file(target) and target not in added:
                 gains = _of_linked_file(tree, difference.path)
             else:
-                gains = _of_records(tree, manifest, _at_or_below(target, keys))
+                gains = _of_records(tree, manifest, at_or_below(target, keys))
             difference = difference._replace(gains=sorted(gains))
         with_gains.append(difference)
     return with_gains
@@ -40,12 +39,6 @@ def _of_records(tree: Tree, manifest: Manifest, keys: list[str]) -> set[str]:
     unread = [key for key in keys if manifest.items[key].capabilities is None]
     add_capabilities(tree, manifest, unread)
     return {fact for key in keys for fact in manifest.items[key].capabilities or ()}
-
-
-def _at_or_below(target: str, keys: list[str]) -> list[str]:
-    """`keys` is sorted, and "0" is the character after "/"."""
-    near = keys[bisect_left(keys, target) : bisect_left(keys, target + "0")]
-    return [key for key in near if within(key, target)]
 
 
 def _is_new_link(difference: Difference) -> bool:

@@ -2,12 +2,12 @@
 
 import os
 from abc import ABC, abstractmethod
-from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from skilldb import limits
 from skilldb.fs.skill_files import Entry, Files, walk
+from skilldb.model import sorted_paths
 from skilldb.model.layout import ROOT
 from skilldb.model.problems import Problem, problem
 from skilldb.paths import within
@@ -132,9 +132,7 @@ class Tree(ABC):
         """The files at every depth of a real folder, sorted."""
         if not folder:
             return self._sorted
-        start = bisect_left(self._sorted, folder + "/")
-        end = bisect_left(self._sorted, folder + "0")  # "0" is the character after "/".
-        return self._sorted[start:end]
+        return sorted_paths.below(folder, self._sorted)
 
     def has_file(self, real: str) -> bool:
         return real in self._paths

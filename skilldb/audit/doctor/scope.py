@@ -11,7 +11,6 @@ from skilldb.audit.comparison import for_every_agent
 from skilldb.audit.search import skill_files
 from skilldb.errors import ConfigError
 from skilldb.fs.reading import read_bytes
-from skilldb.git.ignore import is_listed
 from skilldb.git.runner import Git, GitError, split_paths
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import look_up_packages, repository_layout
@@ -20,6 +19,7 @@ from skilldb.lookup.repo_layout import RepoLayout, listed_layout
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import SKIPPED, Skill
+from skilldb.model.sorted_paths import at_or_below
 from skilldb.parse.formats import read_json
 from skilldb.parse.marketplace import local_plugins
 from skilldb.paths import within, worktree_of
@@ -129,7 +129,7 @@ class Scope:
 
     def is_in_git(self, real: str) -> bool:
         """Whether `in_git` has this file, or a file in this folder."""
-        return is_listed(real.removeprefix(self.top + "/"), self.in_git)
+        return bool(at_or_below(real.removeprefix(self.top + "/"), self.in_git))
 
     def plugins(self) -> set[str]:
         """The folders of the plugins that an agent reads, or that git has."""

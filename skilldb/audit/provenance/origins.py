@@ -1,7 +1,6 @@
 """Which record describes a skill's folder, and whether the folder is still as recorded."""
 
 import os
-from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -9,7 +8,7 @@ from skilldb import diskpath, limits
 from skilldb.agents.installs import InstalledPlugin, RecordReader, installed_plugins
 from skilldb.audit.provenance import folder_hashes, plugin_copies, records
 from skilldb.audit.provenance.records import Record
-from skilldb.fs.reading import read_bytes
+from skilldb.fs.reading import names_in, read_bytes
 from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE, entry_name, is_skill_file
 from skilldb.model.problems import Problem
@@ -103,9 +102,7 @@ class Origins:
     def _records_at_or_above(self, folder: str) -> list[Record]:
         """Up to the top of the repository, and then the user's own."""
         if folder not in self._above:
-            names: list[str] = []
-            with suppress(OSError):
-                names = os.listdir(folder)
+            names = names_in(folder)
             own: list[Record] = []
             if not records.LOCKS.isdisjoint(names):
                 own += records.in_project(folder, self._reader)
@@ -139,10 +136,9 @@ def _has_folder(record: Record) -> bool:
     folders = [record.folder]
     if record.copied:
         top, name = _top_of(record), os.path.basename(record.folder)
-        with suppress(OSError):
-            agents = [each for each in os.listdir(top) if each.startswith(".")]
-            for agent in ("", *agents, ".config/opencode"):
-                folders.append(diskpath.join(top, agent, "skills", name))
+        agents = [each for each in names_in(top) if each.startswith(".")]
+        for agent in ("", *agents, ".config/opencode"):
+            folders.append(diskpath.join(top, agent, "skills", name))
     return any(os.path.exists(diskpath.join(folder, SKILL_FILE)) for folder in folders)
 
 
