@@ -52,3 +52,17 @@ def _without_root_powers():
 def ordinary_user():
     with _without_root_powers():
         yield
+
+
+@pytest.fixture
+def ordinary_programs():
+    """The same for the programs that a test starts, such as git, which would regain the powers."""
+    if sys.platform != "linux" or os.geteuid():
+        yield
+        return
+    prctl, set_securebits, no_root = ctypes.CDLL(None).prctl, 28, 1
+    if prctl(set_securebits, no_root, 0, 0, 0):
+        pytest.skip("root cannot give up its powers here")
+    with _without_root_powers():
+        yield
+    assert prctl(set_securebits, 0, 0, 0, 0) == 0

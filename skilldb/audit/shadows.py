@@ -2,13 +2,15 @@
 
 from typing import Literal, NamedTuple
 
+from skilldb import diskpath
 from skilldb.agents import REFERENCE
-from skilldb.fs.skill_files import list_files
+from skilldb.fs.skill_files import links_not_followed, list_files
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import survey
 from skilldb.lookup.precedence import same_file
 from skilldb.lookup.query import Query
 from skilldb.model.layout import ROOT
+from skilldb.model.problems import problem
 from skilldb.model.skill import ACTIVE, SKIPPED, Skill
 from skilldb.paths import within
 
@@ -45,7 +47,7 @@ def shadows(query: Query, whole_repository: bool) -> list[Repeat]:
         copies = [first]
         kinds: list[Likeness] = []
         for other in others:
-            kind = _likeness(first.skill, other.skill)
+            kind = _likeness(query, first.skill, other.skill)
             kinds.append(kind)
             copies.append(other._replace(kind=kind))
         worst = max(kinds, key=_MILDEST_FIRST.index)
@@ -74,20 +76,32 @@ def _copies_by_name(answer: Answer) -> dict[str, dict[str, Copy]]:
     return copies
 
 
-def _likeness(one: Skill, other: Skill) -> Likeness:
+def _likeness(query: Query, one: Skill, other: Skill) -> Likeness:
     if one.sha256 != other.sha256:
         return "conflict"
     if same_file(one, other):
         return "alias"
     # Equal instructions can still run different scripts.
-    if _contents(one) == _contents(other):
+    if _contents(query, one) == _contents(query, other):
         return "identical"
     return "conflict"
 
 
-def _contents(skill: Skill) -> dict[str, tuple[str | None, bool]]:
-    """Each file's hash and executable bit. Whether it is a link does not matter here."""
+def _contents(query: Query, skill: Skill) -> dict[str, tuple[str, bool]]:
+    """Each file's hash and executable bit. Whether it is a link does not matter here.
+
+    What was not read has its real path for a hash, and so equals nothing but itself.
+    """
     if skill.is_single_file:
         return {}
-    files = list_files(skill.directory).files
-    return {path: (state.sha256, state.executable) for path, state in files.items() if path != ROOT}
+    listed = list_files(skill.directory)
+    contents = {}
+    for name, state in listed.files.items():
+        if name != ROOT:
+            contents[name] = (state.sha256 or "", state.executable)
+    unread = links_not_followed(skill.directory, listed.files)
+    for name, cause in listed.unreadable.items():
+        path = diskpath.join(skill.directory, name)
+        query.warn([problem("unreadable", path, 0, cause)])
+        unread[name] = diskpath.realpath(path)
+    return contents | {name: (real, False) for name, real in unread.items()}

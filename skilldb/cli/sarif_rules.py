@@ -88,6 +88,7 @@ _GENERAL_FIXES = {
     "database-damaged": "it was rebuilt with all that could still be read",
     "near-miss-name": "rename it to SKILL.md, in a folder of its own",
     "other-agent": "choose another agent with --agent",
+    "link-not-followed": "check that folder yourself, or move its files into the skill",
     "not-checked-out": "check out the files, as the result says",
 }
 

@@ -30,6 +30,7 @@ from skilldb.store.uses import last_uses
 
 # Each of these keeps only what lies at its own path from being seen.
 _LOCAL = (
+    "link-not-followed",
     "name-not-utf-8",
     "unreadable",
     "source-too-large",
@@ -198,7 +199,7 @@ class _Gatherer:
                 "last_used": clock.iso(last),
             }
         for scope, facts in dict.fromkeys(self._facts.values()):
-            self.note_unseen(facts.problems, scope)
+            self.note_unseen([*facts.links_not_followed(), *facts.problems], scope)
 
 
 def _without_secrets(capability: str) -> str:

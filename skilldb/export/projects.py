@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skilldb import agents, diskpath
 from skilldb.fs.crawl import crawl
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
+from skilldb.lookup.collection import behind_links
 from skilldb.model.layout import SKILL_FILE
 from skilldb.model.problems import Problem, problem
 from skilldb.paths import worktree_of
@@ -33,6 +34,7 @@ def projects_in(folder: str, home: str) -> Found:
                 found.files.add(diskpath.join(holder, name))
             elif holder != home:
                 found.projects.add(holder)
+        found.files.update(behind_links(listing.links, folder))
         for target in set(map(diskpath.realpath, filter(os.path.isdir, listing.links))) - {home}:
             if any(os.path.exists(diskpath.join(target, sign)) for sign in (".git", *markers)):
                 found.linked.add(target)

@@ -93,5 +93,14 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
+def is_absent(path: str) -> bool:
+    """Whether there is certainly nothing at a path. One that cannot be looked at may be there."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return error.errno in ABSENT
+    return False
+
+
 def is_dangling(path: str) -> bool:
     return diskpath.islink(path) and not os.path.exists(path)

@@ -214,6 +214,19 @@ def list_files(
     return HashedFolder(hasher.files, snapshot, hasher.unreadable)
 
 
+def links_not_followed(folder: str, files: Files) -> dict[str, str]:
+    """The skill's links to folders elsewhere whose files are not listed, with their targets."""
+    found = {}
+    for name, state in files.items():
+        if state.link and not state.sha256 and name != ROOT:
+            link = Entry(diskpath.realpath(folder), name, diskpath.join(folder, name))
+            target = diskpath.realpath(link.path)
+            is_elsewhere = lies_apart(target, link.skill) and not target_in_repository(link)
+            if is_elsewhere and os.path.isdir(target):
+                found[name] = target
+    return found
+
+
 class _Hasher:
     """Stamps and hashes the entries of one skill as the walk finds them."""
 

@@ -1,6 +1,7 @@
 """Starting git with a predictable environment, and turning its failures into GitError."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,11 @@ from skilldb.errors import SkilldbError
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _FIXED_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 _SETTINGS = ("core.fsmonitor=false", "safe.bareRepository=explicit", "log.showSignature=false")
+# Git passes over what it may not read, with only one of these lines to show for it.
+_PASSED_OVER = re.compile(
+    r"(?m)^warning: could not open directory '(.+)/': (?!No such|Not a)(.+)$"
+    r"|^(?!warning: |error: )(.+): (Permission denied)$"
+)
 
 Process = subprocess.Popen[bytes]
 
@@ -28,6 +34,8 @@ class Git:
         self.folder = folder
         self.env = {name: value for name, value in env.items() if name not in _REDIRECTING}
         self.env.update(_FIXED_ENV)
+        # What finished commands could not read, by its path from the worktree's top, and why.
+        self.unreadable: dict[str, str] = {}
 
     def start(
         self, *arguments: str, stdin: IO[bytes] | None = None, env: dict[str, str] | None = None
@@ -54,6 +62,9 @@ class Git:
             message = errors.decode(errors="replace").strip()
             first_line = message.partition("\n")[0]
             raise GitError(f"{self.folder}: git failed: {first_line}")
+        for match in _PASSED_OVER.finditer(os.fsdecode(errors)):
+            path, cause = filter(None, match.groups())
+            self.unreadable[path] = cause.lower()
         return output
 
     @contextmanager

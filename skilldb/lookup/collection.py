@@ -1,11 +1,11 @@
 """Every skill of a repository and of the home, whether or not an agent has it in effect."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from skilldb import agents
+from skilldb import agents, diskpath
 from skilldb.agents.installs import InstalledPlugin, RecordReader, installed_plugins
 from skilldb.fs.crawl import crawl
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS
@@ -20,6 +20,7 @@ from skilldb.lookup.sync import sync
 from skilldb.lookup.texts import StoredTexts
 from skilldb.lookup.warnings import problem_in
 from skilldb.model import faults
+from skilldb.model.context import Context
 from skilldb.model.layout import SKILL_FILE, folder_name, location
 from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import UNREAD, Skill
@@ -48,19 +49,23 @@ def collect(
     """What agents find from any package. For all agents, also what none of them reads.
 
     That is each other SKILL.md outside dependency folders, and those of plugins that are off.
-    Only a `thorough` look includes those that git ignores, and tells of missing submodules.
+    Only a `thorough` look includes those that git ignores or that a link leads out to, and tells
+    of missing submodules.
     `old_plugins` adds the versions that are only left in a cache.
     """
     context = query.context
     root = None if context.dirs else worktree_of(context.cwd)
-    folders: list[str] = []
+    top = root or plain_folder(context)
+    files: list[str] = []
     nested: list[str] = []
     holding = None
-    if root:
-        layout = walk_layout(root, agents.markers())
+    if top:
+        layout = walk_layout(top, agents.markers())
         answer = look_up_packages(database, query, layout)
-        folders = layout.holding[SKILL_FILE]
-        nested = [each for each in layout.repositories if _is_own(each, root)]
+        files = [location(folder, "") for folder in layout.holding[SKILL_FILE]]
+        if thorough:
+            files += behind_links(layout.links, top)
+        nested = [each for each in layout.repositories if _is_own(each, top)]
         holding = None if layout.repositories or layout.problems else layout.holding
     else:
         answer = look_up(database, query)
@@ -74,11 +79,10 @@ def collect(
         return collection
 
     known = {skill.real for skill in skills}
-    if root:
-        files = [file for folder in folders if (file := location(folder, "")) not in known]
-        files = [file for file in files if _is_own(file, root)]
-        ignored = set() if thorough else answer.config.ignored_by_git(root, files)
-        _add_unread(database, query, collection, set(files) - ignored, root, plugin=None)
+    if top:
+        files = [file for file in files if file not in known and _is_own(file, top)]
+        ignored = answer.config.ignored_by_git(root, files) if root and not thorough else set()
+        _add_unread(database, query, collection, set(files) - ignored, top, plugin=None)
     records = RecordReader()
     plugins = [
         each for each in installed_plugins(context, records) if each.is_current or old_plugins
@@ -88,6 +92,7 @@ def collect(
         files = []
         for listing in crawl(plugin.folder, SKILL_FILE.__eq__, skip=DEPENDENCY_FOLDERS):
             files += [location(folder, "") for folder, _ in listing.hits]
+            files += behind_links(listing.links, plugin.folder)
             unseen += [problem("unreadable", path, 0, why) for path, why in listing.unreadable]
         _add_unread(database, query, collection, set(files), plugin.folder, plugin)
     skills.sort(key=attrgetter("name"))
@@ -99,6 +104,25 @@ def collect_files(database: Database, query: Query, answer: Answer, files: set[s
     collection = Collection(answer, [], [])
     _add_unread(database, query, collection, files, top=None, plugin=None)
     return collection
+
+
+def plain_folder(context: Context) -> str | None:
+    """The working directory, if it stands in for a repository, as an unpacked download does.
+
+    The home and what lies above it are no project, and would take long to search.
+    """
+    cwd = context.cwd
+    is_too_wide = os.path.dirname(cwd) == cwd or within(diskpath.realpath(context.home), cwd)
+    return None if context.dirs or is_too_wide or worktree_of(cwd) else cwd
+
+
+def behind_links(links: Iterable[str], top: str) -> Iterator[str]:
+    """The SKILL.md of each link to a skill's folder that lies outside `top`."""
+    for link in links:
+        file = location(link, "")
+        is_skill = _is_own(link, top) and os.path.isfile(file)
+        if is_skill and not within(diskpath.realpath(link), diskpath.realpath(top)):
+            yield file
 
 
 def _is_own(file: str, root: str) -> bool:

@@ -20,21 +20,23 @@ class RepoLayout(NamedTuple):
     # Nobody works there, but lock format 1 records what would win.
     from_config_folders: bool = False
     repositories: Collection[str] = ()  # The other repositories within it, which were left out.
+    links: Collection[str] = ()
 
 
 def walk_layout(root: str, markers: Collection[str]) -> RepoLayout:
     """The layout on the disk. It enters no link and no other repository."""
     holding: dict[str, list[str]] = {name: [] for name in (*markers, SKILL_FILE)}
-    folders, unreadable, nested = {root}, [], []
+    folders, unreadable, nested, links = {root}, [], [], []
     for listing in crawl(root, holding.__contains__, nested=False):
         folders.update(listing.below)
         folders.difference_update(listing.repositories)
         nested += listing.repositories
         unreadable += listing.unreadable
+        links += listing.links
         for folder, name in listing.hits:
             holding[name].append(folder)
     problems = [problem("unreadable", folder, 0, cause) for folder, cause in sorted(unreadable)]
-    return RepoLayout(root, folders, holding, problems, repositories=nested)
+    return RepoLayout(root, folders, holding, problems, repositories=nested, links=links)
 
 
 def listed_layout(root: str, paths: Collection[str], markers: Collection[str]) -> RepoLayout:

@@ -191,6 +191,11 @@ CATALOG: dict[str, tuple[Severity, str, str]] = {
         "this partial clone lacks past versions of files ({}), so they were not seen",
         "use a full clone",
     ),
+    "link-not-followed": (
+        WARNING,
+        "the link leads to a folder elsewhere on the disk, whose files were not read",
+        "check {} yourself, or move its files into the skill",
+    ),
     # Budgets and uses.
     "over-budget": (WARNING, "{}", "see in `skilldb cost` what is cut; disable some skills"),
     "transcript-unread": (
@@ -232,7 +237,7 @@ _BLIND = frozenset(
     {
         *("script-header", "too-large", "unreadable", "source-too-large", "name-not-utf-8"),
         *("leaves-repository", "remote-failed", "not-fetched", "not-checked-out"),
-        *("bad-config", "not-listed", "not-in-clone"),
+        *("bad-config", "not-listed", "not-in-clone", "link-not-followed"),
         *("no-history", "history-not-in-clone", "bad-record", "transcript-unread"),
     }
 )

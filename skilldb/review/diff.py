@@ -48,6 +48,8 @@ def diff(query: Query, base: str, head: str | None, worktree: bool = False) -> l
         supply = Supply(git, commits, query.context.offline)
         trees = commits._replace(new=uncommitted.write_tree(git, scratch)) if worktree else commits
         old, new, selection = _check_out(git, supply, trees, diskpath.realpath(scratch))
+        for path, cause in git.unreadable.items():  # Only --worktree has read the disk by now.
+            new.note("unreadable", path, cause)
         try:
             before, after = _manifests(old, new, selection)
         except ConfigError as error:

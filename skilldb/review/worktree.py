@@ -32,6 +32,9 @@ class Worktree(Tree):
         super().__init__(top.git.folder, paths, top.paths)
 
         self.unseen_folders = dict.fromkeys(missing, "run `git submodule update --init`")
+        for checkout in (top, *self._submodules):
+            for path, cause in checkout.git.unreadable.items():
+                self.note("unreadable", checkout.prefix + path, cause)
         for path in top.left_out:
             matters = is_skill_file(path) or is_config(path) or is_command(path)
             if matters and not os.path.lexists(f"{self.root}/{path}"):

@@ -164,6 +164,11 @@ def paths_among(database: Database, paths: list[str]) -> list[str]:
     return [stored_path(path) for (path,) in database.rows(query, list(map(storable, paths)))]
 
 
+def paths(database: Database) -> list[str]:
+    """The folder of every stored source."""
+    return [stored_path(path) for (path,) in database.rows("SELECT path FROM sources")]
+
+
 def keys_below(database: Database, folder: str) -> list[SourceKey]:
     """The stored sources that lie below a folder."""
     query = "SELECT path, walk FROM sources WHERE path > ? AND path < ?"

@@ -341,3 +341,20 @@ def test_trusting_a_folder_costs_no_personal_skill(world, folder, body, names):
     for step in world.ask("why", "x", agent="gemini").steps:
         carry_out(step, {})
     assert world.names(agent="gemini") == names
+
+
+def test_two_skills_are_not_given_one_new_name(world):
+    world.skill(".gemini/skills/x")
+    for folder in (".gemini", ".agents", "~/.gemini"):
+        world.skill(f"{folder}/skills/y", body=folder)
+    for step in world.ask("why", "x", agent="gemini").steps:
+        carry_out(step, {})
+    assert world.names(agent="gemini") == ["x", "y", "y-2", "y-3"]
+
+
+def test_no_skill_elsewhere_is_renamed_through_a_link(world):
+    world.skill(".gemini/skills/x")
+    world.skill("~/.gemini/skills/y", body="Mine\n")
+    world.link(".gemini/skills/y", world.skill("~/.codex/skills/y").parent)
+    steps = world.ask("why", "x", agent="gemini").steps
+    assert [step.action for step in steps] == ["set", "by-hand"]

@@ -10,7 +10,7 @@ from skilldb import agents, diskpath, limits
 from skilldb.audit.comparison import for_every_agent
 from skilldb.audit.search import skill_files
 from skilldb.errors import ConfigError
-from skilldb.fs.reading import read_bytes
+from skilldb.fs.reading import is_absent, read_bytes
 from skilldb.git.runner import Git, GitError, split_paths
 from skilldb.lookup.answer import Answer
 from skilldb.lookup.packages import look_up_packages, repository_layout
@@ -77,9 +77,11 @@ class Scope:
                 self.in_git = sorted(split_paths(output()))
             except GitError as error:
                 self.problems.append(problem("not-listed", self.top, 0, str(error)))
+        for path, cause in git.unreadable.items():
+            self.problems.append(problem("unreadable", diskpath.join(self.root, path), 0, cause))
         files = {diskpath.join(self.top, path) for path in self.in_git if path.endswith(SKILL_FILE)}
         self._listed = sorted(
-            file for file in files if file.endswith(f"/{SKILL_FILE}") and os.path.lexists(file)
+            file for file in files if file.endswith(f"/{SKILL_FILE}") and not is_absent(file)
         )
 
     def _add_packages(self, query: Query) -> None:

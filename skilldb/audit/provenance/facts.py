@@ -15,7 +15,7 @@ from skilldb.changes import capabilities, inventory
 from skilldb.changes.git_history import GitHistory, Lifeline, history_of
 from skilldb.changes.manifest import key_of
 from skilldb.fs.reading import sha256
-from skilldb.fs.skill_files import Files
+from skilldb.fs.skill_files import Files, links_not_followed
 from skilldb.git.log import without_fetching
 from skilldb.git.runner import GitError
 from skilldb.git.uncommitted import changed_paths
@@ -24,10 +24,10 @@ from skilldb.lookup.collection import collect
 from skilldb.lookup.query import Query
 from skilldb.model import faults
 from skilldb.model.layout import ROOT, folder_of
-from skilldb.model.problems import Problem
+from skilldb.model.problems import Problem, problem
 from skilldb.model.skill import Skill, SkillText, texts_of
 from skilldb.parse import likeness
-from skilldb.paths import within, worktree_of
+from skilldb.paths import upward, within, worktree_of
 from skilldb.store import derived
 from skilldb.store.database import Database
 from skilldb.urls import without_secrets
@@ -93,6 +93,15 @@ class SkillFacts:
                 files = {path: state for path, state in files.items() if path != ROOT}
             found[skill.real] = files
         return found
+
+    def links_not_followed(self) -> Iterator[Problem]:
+        """What a search of `files` misses. A link into another of the skills hides nothing."""
+        folders = {os.path.dirname(s.real) for s in self.skills if not s.is_single_file}
+        for skill in self.skills:
+            for name, target in links_not_followed(skill.directory, self.files[skill.real]).items():
+                if folders.isdisjoint(upward(target)):
+                    link = diskpath.join(skill.directory, name)
+                    yield problem("link-not-followed", link, 0, target)
 
     def _of_texts(self, kind: str, compute: Callable[[Skill, SkillText], Any]) -> dict[str, Any]:
         """A value for each text, by its hash."""

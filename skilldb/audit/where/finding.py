@@ -68,6 +68,8 @@ def where(query: Query, wanted: Wanted) -> Sightings:
         found = Sightings(sorted(rows, key=lambda row: row.time or "", reverse=True))
         found.searched = _searched(places, wanted)
         query.warn(places.problems)
+        if wanted.content or wanted.text or wanted.like:
+            query.warn(each for facts in places.collections for each in facts.links_not_followed())
         return found
 
     return query.store.audit(work)
@@ -152,6 +154,8 @@ def _searched(places: Places, wanted: Wanted) -> str:
     commits = sum(len(history.commits) for history in places.histories)
     context = places.collections[0].answer.context
     scope = counted(len(places.histories), "repository", "repositories")
+    if places.folders:
+        scope += f", {counted(len(places.folders), 'folder')} outside git"
     scope += "" if context.no_home else " and the home"
     words = f"Searched {counted(skills, 'skill')} in {scope}, "
     words += f"{counted(commits, 'commit')} to skills, and the log."

@@ -5,20 +5,20 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from skilldb import clock, diskpath, limits
+from skilldb import agents, clock, diskpath, limits
 from skilldb.agents.installs import InstalledPlugin
 from skilldb.audit.provenance.facts import SkillFacts
 from skilldb.changes.git_history import GitHistory
 from skilldb.changes.vanished import record_vanished
 from skilldb.fs.reading import ABSENT, hash_file, read_bytes, reason
 from skilldb.fs.skill_files import DEPENDENCY_FOLDERS, Disk, Entry, walk
-from skilldb.lookup.collection import collect
+from skilldb.lookup.collection import collect, plain_folder
 from skilldb.lookup.query import Query
 from skilldb.model.commit import CommittedChange
 from skilldb.model.layout import SKILL_FILE, location, name_by_path
 from skilldb.model.problems import Problem, problem
-from skilldb.paths import within
-from skilldb.store import commits, file_texts, history
+from skilldb.paths import upward, within
+from skilldb.store import commits, file_texts, history, sources
 from skilldb.store.database import Database
 
 # One hash's first digits, or some whole hashes. None stands for every SKILL.md and command.
@@ -58,6 +58,7 @@ class Places:
         self._problems: list[Problem] = []
         self.collections: list[SkillFacts] = []
         self.histories: list[GitHistory] = []
+        self.folders: list[str] = []  # The projects outside git.
         self.gone: list[str] = []  # Known repositories that are no longer there.
 
         self.plugins: Sequence[InstalledPlugin] = ()
@@ -67,15 +68,28 @@ class Places:
         if query.context.dirs:
             return
         waiting += sorted({*history.repositories(database), *commits.tips(database)})
-        done = {self.collections[0].answer.repository}
+        plain = self._known_outside_git(query)
+        waiting += plain
+        done = {self.collections[0].answer.repository, *self.folders}
         for root in waiting:  # The list grows meanwhile.
             if root in done:
                 continue
             done.add(root)
-            if os.path.exists(diskpath.join(root, ".git")):
+            if root in plain or os.path.exists(diskpath.join(root, ".git")):
                 waiting += self._add(query.where(cwd=root))
             else:
                 self.gone.append(root)
+
+    def _known_outside_git(self, query: Query) -> list[str]:
+        """The other projects outside git that are still there, and whose skills were indexed."""
+        answer, markers = self.collections[0].answer, agents.markers()
+        here = {source.path for source in answer.sources}
+        projects = set()
+        for path in set(sources.paths(self._database)) - here:
+            marked = [each for each in upward(path) if os.path.basename(each) in markers]
+            if marked and not answer.config.worktree(path) and os.path.isdir(path):
+                projects.add(os.path.dirname(marked[-1]))
+        return [each for each in sorted(projects) if plain_folder(query.where(cwd=each).context)]
 
     def _add(self, query: Query) -> list[str]:
         """Returns the other repositories that lie in this one, or hold one of its skills."""
@@ -88,6 +102,8 @@ class Places:
         self._problems += collection.unseen
         self.collections.append(facts)
         self.plugins = collection.plugins
+        if folder := plain_folder(query.context):
+            self.folders.append(folder)
         if root and not query.context.dirs:
             git = facts.history(root)
             git.include(

@@ -5,6 +5,7 @@ Advice deletes nothing but links, and never takes a name that another skill has.
 """
 
 import os
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
@@ -47,11 +48,11 @@ class Neighbours:
         real = diskpath.realpath(file)
         return any(s.name == name and s.real != real and s.status != SKIPPED for s in skills)
 
-    def free_name(self, name: str, source: str) -> str:
+    def free_name(self, name: str, source: str, given: Collection[str] = ()) -> str:
         """A plain name like this one that no skill has, and no folder in the source."""
         plain = "".join(c if c.isascii() and c.isalnum() else " " for c in name.lower())
         plain = "-".join(plain.split())[:60].strip("-") or "skill"
-        taken = {skill.name for skill in self.skills} | {name.lower()}
+        taken = {skill.name for skill in self.skills} | {name.lower(), *given}
         for number in count(1):
             free = plain if number == 1 else f"{plain}-{number}"
             if free not in taken and not os.path.lexists(diskpath.join(source, free)):
@@ -114,12 +115,18 @@ class Adviser:
             return []
         steps = [reason.fix]
         for skill in clashing(self._resolution, self._answer.synced, reason, asked):
-            steps += self._rename(skill, in_header=False)
+            if skill.real == skill.found_at or (asked and skill.real == asked.real):
+                steps += self._rename(skill, in_header=False, besides=steps)
+            else:  # Its header is that of a skill elsewhere, which must keep its name.
+                words = f"remove or repoint the link to {skill.real}, which would displace your own"
+                steps.append(by_hand(f"{words} '{skill.name}'", skill.found_at))
         return steps
 
-    def _rename(self, skill: Skill, in_header: bool) -> list[Fix]:
+    def _rename(self, skill: Skill, in_header: bool, besides: Sequence[Fix] = ()) -> list[Fix]:
+        """`besides` are earlier steps, whose new names are taken."""
         parent = os.path.dirname(skill.whole)
-        name = self._neighbours.free_name(skill.name, parent)
+        given = {str(step.value) for step in besides if step.key == ("name",)}
+        name = self._neighbours.free_name(skill.name, parent, given)
         goes_by_header = in_header or not self._agent.named_by_folder
         if goes_by_header and not skill.faults & faults.NO_HEADER:
             return [Fix("header", skill.found_at, key=("name",), value=name)]
