@@ -1,5 +1,7 @@
 """`shadows`: the names that are defined more than once, and whether their copies differ."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from skilldb import diskpath
@@ -17,6 +19,7 @@ from skilldb.paths import within
 # One file by two paths, two folders with equal files, or two folders that differ.
 Likeness = Literal["alias", "identical", "conflict"]
 _MILDEST_FIRST = ("alias", "identical", "conflict")
+_Contents = dict[str, tuple[str, bool]]
 
 
 class Copy(NamedTuple):
@@ -46,8 +49,9 @@ def shadows(query: Query, whole_repository: bool) -> list[Repeat]:
             continue
         copies = [first]
         kinds: list[Likeness] = []
+        contents = cache(partial(_contents, query))  # The first is compared with every other.
         for other in others:
-            kind = _likeness(query, first.skill, other.skill)
+            kind = _likeness(first.skill, other.skill, contents)
             kinds.append(kind)
             copies.append(other._replace(kind=kind))
         worst = max(kinds, key=_MILDEST_FIRST.index)
@@ -76,18 +80,18 @@ def _copies_by_name(answer: Answer) -> dict[str, dict[str, Copy]]:
     return copies
 
 
-def _likeness(query: Query, one: Skill, other: Skill) -> Likeness:
+def _likeness(one: Skill, other: Skill, contents: Callable[[Skill], _Contents]) -> Likeness:
     if one.sha256 != other.sha256:
         return "conflict"
     if same_file(one, other):
         return "alias"
     # Equal instructions can still run different scripts.
-    if _contents(query, one) == _contents(query, other):
+    if contents(one) == contents(other):
         return "identical"
     return "conflict"
 
 
-def _contents(query: Query, skill: Skill) -> dict[str, tuple[str, bool]]:
+def _contents(query: Query, skill: Skill) -> _Contents:
     """Each file's hash and executable bit. Whether it is a link does not matter here.
 
     What was not read has its real path for a hash, and so equals nothing but itself.

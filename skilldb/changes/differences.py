@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from skilldb.changes.manifest import Manifest, SkillRecord, winner_in
+from skilldb.changes.manifest import Manifest, SkillRecord, is_lone_file, winner_in
 from skilldb.fs.skill_files import Files, FileState
-from skilldb.model.layout import ROOT, SKILL_FILE, folder_of
+from skilldb.model.layout import ROOT, SKILL_FILE
 from skilldb.model.moves import find_moves
 from skilldb.model.source import Keys
+from skilldb.paths import upward
 
 DifferenceKind = Literal[
     "added", "changed", "moved", "removed", "winner", "config", "not-locked", "unguarded"
@@ -104,15 +105,13 @@ def _differ(before: SkillRecord, after: SkillRecord) -> bool:
 
 def _joined_new_skill(key: str, old: Manifest, new: Manifest) -> bool:
     """Whether a file that had a record of its own is unchanged, in a skill added around it."""
-    files = old.items[key].files
-    if list(files) != [ROOT]:
+    item = old.items[key]
+    if not is_lone_file(item):
         return False
-    folder = key
-    while folder:
-        folder = folder_of(folder)
+    for folder in upward(key)[1:]:
         around = folder or ROOT
         if around in new.items and around not in old.items:
-            return new.items[around].files.get(key.removeprefix(f"{folder}/")) == files[ROOT]
+            return new.items[around].files.get(key.removeprefix(f"{folder}/")) == item.files[ROOT]
     return False
 
 
@@ -144,7 +143,7 @@ def _skill_difference(kind: DifferenceKind, key: str, manifest: Manifest) -> Dif
 
 def lone_link(item: SkillRecord) -> str | None:
     """The target as written, if the record is of a link and nothing else."""
-    return item.files[ROOT].link if list(item.files) == [ROOT] else None
+    return item.files[ROOT].link if is_lone_file(item) else None
 
 
 def _with_edits(difference: Difference, before: SkillRecord, after: SkillRecord) -> Difference:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from skilldb.fs.skill_files import Files, FileState
 from skilldb.lookup.resolve import Resolution
 from skilldb.model.context import Context
-from skilldb.model.layout import without_version
+from skilldb.model.layout import ROOT, without_version
 from skilldb.model.problems import Problem
 from skilldb.model.skill import ACTIVE, DISABLED, Skill
 from skilldb.model.source import PATHS, URLS, Keys
@@ -33,6 +33,11 @@ class SkillRecord(NamedTuple):
 
 # For each name, and each agent: the key of the skill that wins from each package downward.
 Winners = dict[str, dict[str, dict[str, str]]]
+
+
+def is_lone_file(item: SkillRecord) -> bool:
+    """Whether the record is of one file or link on its own, and of nothing in a folder."""
+    return list(item.files) == [ROOT]
 
 
 class Manifest(NamedTuple):

@@ -1,7 +1,7 @@
 """Verifying against a lock of format 1, which covered less and knew skills by their found paths."""
 
 from skilldb.changes.differences import Difference, FileChange, compare
-from skilldb.changes.manifest import Manifest, SkillRecord, Winners
+from skilldb.changes.manifest import Manifest, SkillRecord, Winners, is_lone_file
 from skilldb.model.layout import ROOT
 from skilldb.model.source import COMMANDS
 from skilldb.review.collect import Collected, locked_key
@@ -55,7 +55,7 @@ def _real_key(key: str, item: SkillRecord) -> str:
 
 
 def _as_record(key: str, item: SkillRecord, new: Manifest) -> SkillRecord:
-    if list(item.files) == [ROOT]:  # A link that led to nothing that git had.
+    if is_lone_file(item):  # A link that led to nothing that git had.
         return single_file(key, item.files[ROOT])
     files = {name: state for name, state in item.files.items() if name != ROOT}
     # Its name was that of the first agent to find it, and the files tell of any new one anyway.
@@ -88,7 +88,7 @@ def _relinked(old: Manifest, tree: Tree, real_keys: dict[str, str]) -> list[Diff
     differences = []
     for key, real in sorted(real_keys.items()):
         item = old.items[key]
-        if "://" in key or list(item.files) == [ROOT]:
+        if "://" in key or is_lone_file(item):
             continue
         now = tree.resolve(key)
         if now == key and real != key and not tree.has(now):

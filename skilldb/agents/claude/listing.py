@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from skilldb.agents.claude import home_of
-from skilldb.agents.claude.settings import Settings
+from skilldb.agents.claude.settings import Settings, state_file
 from skilldb.agents.claude.skills import as_listed
 from skilldb.agents.installs import RecordReader
 from skilldb.agents.listing import Line, Listing, Offer, positive
@@ -158,8 +158,7 @@ def _kept(widths: dict[str, int], settings: Settings, skills: list[Skill]) -> di
 def _scorer(offer: Offer) -> Callable[[str], float]:
     """Skills that were used often and lately get their text first."""
     context = offer.plan.context
-    folder = context.variable_path("CLAUDE_CONFIG_DIR") or context.home
-    state = {} if context.no_home else RecordReader().read(f"{folder}/.claude.json")
+    state = {} if context.no_home else RecordReader().read(state_file(context))
     scores = {}
     for name, use in (dig(state, "skillUsage") or {}).items():
         age = max(0, time.time() * 1000 - (dig(use, "lastUsedAt", of=(int, float)) or 0))

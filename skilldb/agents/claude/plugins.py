@@ -14,7 +14,7 @@ from skilldb.agents.claude.plugin_contents import (
     manifest_of,
     sources_of,
 )
-from skilldb.agents.claude.settings import Settings
+from skilldb.agents.claude.settings import Settings, state_file
 from skilldb.agents.config_reader import ConfigReader
 from skilldb.agents.marketplace import catalogue_of, entries_in, path_in, written_entries_in
 from skilldb.errors import ConfigError
@@ -115,7 +115,8 @@ class Plugins:
         if marketplace is None and market in self._marketplaces(as_if_trusted=True):
             cause = f"the marketplace of the plugin {plugin} counts only once the folder is trusted"
             key = ("projects", self._main_root(), "hasTrustDialogAccepted")
-            return Reason("untrusted", cause, Fix("set", self._trust_file(), key=key, value=True))
+            trust = Fix("set", state_file(self._context), key=key, value=True)
+            return Reason("untrusted", cause, trust)
         if marketplace is None:
             cause = f"the plugin {plugin} is enabled, but its marketplace has not been added"
             return Reason("plugin", cause, by_hand(f"add {market} with /plugin marketplace add"))
@@ -242,15 +243,11 @@ class Plugins:
         is_on, _ = self._settings.plugins.get(plugin, (True, ""))
         return not is_on
 
-    def _trust_file(self) -> str:
-        folder = self._context.variable_path("CLAUDE_CONFIG_DIR") or self._context.home
-        return f"{folder}/.claude.json"
-
     def _is_trusted(self) -> bool:
         """With `no_home` the user's record is not read, and the project counts as trusted."""
         if self._context.no_home:
             return True
-        keys = self._config.keys(self._trust_file(), _read_trust) or {}
+        keys = self._config.keys(state_file(self._context), _read_trust) or {}
         return os.path.normcase(self._main_root()) in map(
             os.path.normcase, keys.get("_trusted", ())
         )

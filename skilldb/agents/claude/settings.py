@@ -101,6 +101,12 @@ def _pattern_of(rule: str) -> str:
     return name or "*"
 
 
+def state_file(context: Context) -> str:
+    """Claude Code's own record of the folders that are trusted and the skills that were used."""
+    folder = context.variable_path("CLAUDE_CONFIG_DIR") or context.home
+    return f"{folder}/.claude.json"
+
+
 def _files(config: ConfigReader, context: Context, home: str) -> list[str]:
     """The weakest first. From a subfolder, the root's shared file is not among them."""
     files = [f"{context.cwd}/.claude/settings.json", f"{context.cwd}/.claude/settings.local.json"]
